@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.25)
+project(tilework VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TILEWORK_BUILD_TESTS "Build the tests and the benchmarks' peers" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# Rounding belongs to each IR op, so the host compiler must not fuse a multiply and an add either.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
+                    -ffunction-sections -fdata-sections)
+# The build id is part of every cache key.
+add_link_options(LINKER:--build-id=sha1 LINKER:--gc-sections LINKER:--as-needed)
+
+include(cmake/dependencies.cmake)
+
+# Each folder of src/ is one library, made of all its sources.
+function(tilework_component name)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  add_library(tilework_${name} STATIC ${sources})
+  target_include_directories(tilework_${name} PUBLIC include src)
+  target_link_libraries(tilework_${name} PUBLIC ${ARGN})
+endfunction()
+
+tilework_component(support PRIVATE minizip sha256)
+target_link_libraries(tilework_support PUBLIC fmt_headers ${CMAKE_DL_LIBS})
+tilework_component(ir tilework_support)
+tilework_component(bytecode tilework_ir)
+tilework_component(basic tilework_ir PRIVATE nlohmann_json::nlohmann_json)
+tilework_component(checker tilework_ir)
+tilework_component(cuda tilework_bytecode)
+tilework_component(cpu tilework_ir PRIVATE llvm sleef TBB::tbb)
+target_precompile_headers(tilework_cpu PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/Module.h>)
+tilework_component(api tilework_support PRIVATE tilework_basic tilework_bytecode tilework_checker
+                   tilework_cpu tilework_cuda)
+target_compile_definitions(tilework_api PRIVATE TILEWORK_VERSION="${PROJECT_VERSION}")
+add_library(tilework::tilework ALIAS tilework_api)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(tilework ${cli_sources})
+target_link_libraries(tilework PRIVATE tilework_api CLI11::CLI11)
+# As a position-independent program, relocating LLVM's tables costs more than compiling a kernel.
+target_link_options(tilework PRIVATE -no-pie)
+
+if(TILEWORK_BUILD_TESTS)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

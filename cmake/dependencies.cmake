@@ -1,0 +1,49 @@
+# Finds the libraries, and wraps those without a usable CMake target of their own.
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(TBB REQUIRED)
+
+find_program(LLD NAMES ld.lld-19 ld.lld)
+if(LLD)
+  file(REAL_PATH ${LLD} lld_path)
+  cmake_path(GET lld_path PARENT_PATH lld_folder)
+  add_link_options(-B${lld_folder} -fuse-ld=lld)
+endif()
+
+# fmt is compiled once, in src/support/text.cpp.
+find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
+add_library(fmt_headers INTERFACE)
+target_include_directories(fmt_headers SYSTEM INTERFACE ${FMT_INCLUDE_DIR})
+
+# These are static because every shared library adds to the start-up time of every command.
+find_library(ZLIB_ARCHIVE libz.a REQUIRED)
+find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
+find_library(MINIZIP_ARCHIVE libminizip.a REQUIRED)
+find_library(CRYPTO_ARCHIVE libcrypto.a REQUIRED)
+add_library(minizip INTERFACE)
+target_link_libraries(minizip INTERFACE ${MINIZIP_ARCHIVE} ${ZLIB_ARCHIVE})
+add_library(sha256 INTERFACE)
+target_link_libraries(sha256 INTERFACE ${CRYPTO_ARCHIVE})
+
+find_library(SLEEF_LIBRARY sleef REQUIRED)
+add_library(sleef INTERFACE)
+target_link_libraries(sleef INTERFACE ${SLEEF_LIBRARY})
+
+# LLVM's own CMake targets would bring z3, libxml2 and libedit into the link.
+find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config REQUIRED)
+function(llvm_config variable)
+  execute_process(COMMAND ${LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE output
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(output UNIX_COMMAND "${output}")
+  set(${variable} ${output} PARENT_SCOPE)
+endfunction()
+llvm_config(llvm_version --version)
+if(llvm_version VERSION_LESS 19)
+  message(FATAL_ERROR "Tilework needs LLVM 19 or newer, but ${LLVM_CONFIG} is ${llvm_version}")
+endif()
+llvm_config(llvm_includes --includedir)
+llvm_config(llvm_archives --link-static --libfiles orcjit native scalaropts)
+add_library(llvm INTERFACE)
+target_include_directories(llvm SYSTEM INTERFACE ${llvm_includes})
+target_link_libraries(llvm INTERFACE ${llvm_archives} ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE})

@@ -1,0 +1,66 @@
+// Dense row-major arrays in host memory, and NumPy's files of them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tilework {
+
+enum class DType : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
+
+/// NumPy's name for the type, such as "float32".
+std::string_view name_of(DType type);
+std::size_t size_of(DType type);
+bool is_float(DType type);
+
+using Shape = std::vector<std::int64_t>;
+
+/// Copies of an Array share its elements. A scalar is an Array with an empty shape.
+class Array {
+ public:
+  Array() = default;
+  /// A new array of zeros. Throws Error if it cannot fit in this machine's memory.
+  Array(DType type, Shape shape);
+
+  static Array integer(std::int64_t value);
+  static Array real(double value);
+
+  DType type() const { return type_; }
+  const Shape& shape() const { return shape_; }
+  std::size_t size() const { return size_; }
+  std::span<std::byte> bytes() const { return {data_.get(), size_ * size_of(type_)}; }
+  /// The elements. `T` must be the C++ type that matches `type()`.
+  template <typename T>
+  std::span<T> elements() const {
+    return {reinterpret_cast<T*>(data_.get()), size_};
+  }
+
+  /// Whether another Array sees the same elements.
+  bool shared() const { return data_.use_count() > 1; }
+  Array clone() const;
+  /// The same values in another type; this array itself if it already has that type.
+  /// Throws Error, naming the element, if more than float rounding would be lost.
+  Array converted(DType type) const;
+
+ private:
+  DType type_ = DType::F32;
+  Shape shape_ = {0};
+  std::size_t size_ = 0;
+  std::shared_ptr<std::byte> data_;
+};
+
+using Arrays = std::map<std::string, Array>;
+
+Array load_npy(const std::filesystem::path& path);
+Arrays load_npz(const std::filesystem::path& path);
+/// NumPy has no bfloat16, so such an array is saved as float32, which holds it exactly.
+void save_npz(const std::filesystem::path& path, const Arrays& arrays);
+
+}  // namespace tilework

@@ -1,0 +1,131 @@
+#include "support/cache.h"
+
+#include <link.h>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "support/error.h"
+#include "support/files.h"
+#include "support/hash.h"
+#include "support/memory.h"
+
+namespace tilework {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The folder may be one that the user also keeps files in, so eviction goes by this suffix.
+constexpr std::string_view entry_suffix = ".tilework-cache";
+
+std::string build_id_in(const char* notes, std::size_t size) {
+  for (std::size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
+    ElfW(Nhdr) note;
+    std::memcpy(&note, notes + at, sizeof note);
+    const std::size_t content = at + sizeof note + round_up(note.n_namesz, 4);
+    if (note.n_type == NT_GNU_BUILD_ID) return {notes + content, note.n_descsz};
+    at = content + round_up(note.n_descsz, 4);
+  }
+  return {};
+}
+
+int find_own_build_id(dl_phdr_info* module, std::size_t /*size*/, void* result) {
+  const auto own_code = reinterpret_cast<ElfW(Addr)>(&build_id_in);
+  bool is_own = false;
+  std::string id;
+  for (const ElfW(Phdr) & segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+    const ElfW(Addr) start = module->dlpi_addr + segment.p_vaddr;
+    if (segment.p_type == PT_LOAD && own_code - start < segment.p_memsz) is_own = true;
+    if (segment.p_type == PT_NOTE && id.empty()) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
+      id = build_id_in(reinterpret_cast<const char*>(start), segment.p_memsz);
+    }
+  }
+  if (is_own) *static_cast<std::string*>(result) = id;
+  return is_own ? 1 : 0;
+}
+
+/// The linker's hash of the program or library that holds this code; empty if it wrote none.
+const std::string& build_id() {
+  static const std::string id = [] {
+    std::string found;
+    dl_iterate_phdr(find_own_build_id, &found);
+    return found;
+  }();
+  return id;
+}
+
+}  // namespace
+
+Cache Cache::for_user() {
+  if (build_id().empty()) return Cache({});  // Entries of other builds could not be told apart.
+  if (const auto folder = environment("TILEWORK_CACHE_DIR")) return Cache(*folder);
+  if (const auto base = environment("XDG_CACHE_HOME")) return Cache(fs::path(*base) / "tilework");
+  if (const auto home = environment("HOME")) return Cache(fs::path(*home) / ".cache/tilework");
+  return Cache({});
+}
+
+std::string Cache::key(std::initializer_list<std::string_view> parts) {
+  std::string digests;
+  for (const std::string_view part : parts) digests += sha256_hex({part});
+  return sha256_hex({build_id(), digests});
+}
+
+fs::path Cache::path_of(const std::string& key) const {
+  return folder_ / (key + std::string(entry_suffix));
+}
+
+// An entry is the digest of its key and content, then the content.
+std::optional<std::string> Cache::find(const std::string& key) const {
+  std::error_code error;
+  if (folder_.empty() || !fs::is_regular_file(path_of(key), error)) return std::nullopt;
+  std::string entry;
+  try {
+    entry = read_file(path_of(key), capacity_);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  if (entry.size() < sha256_hex_size) return std::nullopt;
+  std::string content = entry.substr(sha256_hex_size);
+  if (!entry.starts_with(sha256_hex({key, content}))) return std::nullopt;
+  fs::last_write_time(path_of(key), fs::file_time_type::clock::now(), error);
+  return content;
+}
+
+void Cache::store(const std::string& key, std::string_view content) const {
+  if (folder_.empty()) return;
+  try {
+    write_file(path_of(key), sha256_hex({key, content}).append(content));
+  } catch (const Error&) {
+    return;
+  }
+  evict();
+}
+
+void Cache::evict() const {
+  struct Entry {
+    fs::file_time_type used;
+    std::uintmax_t size;
+    fs::path path;
+  };
+  std::vector<Entry> entries;
+  std::uintmax_t total = 0;
+  std::error_code error;
+  for (fs::directory_iterator it(folder_, error), end; !error && it != end; it.increment(error)) {
+    if (it->path().extension() != entry_suffix) continue;
+    std::error_code gone;
+    Entry entry{it->last_write_time(gone), it->file_size(gone), it->path()};
+    if (gone) continue;
+    total += entry.size;
+    entries.push_back(std::move(entry));
+  }
+  std::ranges::sort(entries, {}, &Entry::used);
+  for (const Entry& entry : entries) {
+    if (total <= capacity_) break;
+    fs::remove(entry.path, error);
+    total -= entry.size;
+  }
+}
+
+}  // namespace tilework

@@ -1,0 +1,20 @@
+// Running another program to completion.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace tilework {
+
+struct ProcessResult {
+  int exit_status = 0;
+  int signal = 0;      ///< The signal that ended the process, or 0.
+  std::string output;  ///< Standard output and standard error together.
+};
+
+/// Runs the file `command[0]` with no shell and no input, in this environment plus `variables`.
+ProcessResult run_process(std::vector<std::string> command,
+                          const std::map<std::string, std::string>& variables = {});
+
+}  // namespace tilework
