@@ -1,0 +1,89 @@
+// What a front end hands to a device: kernels, the buffers they work on, and the launches.
+#pragma once
+
+#include <array>
+
+#include "ir/module.h"
+
+namespace tilework::ir {
+
+struct ScalarParameter {
+  std::string name;
+  Scalar type;
+  bool sets_size = false;  ///< An extent or the grid depends on it.
+};
+
+/// An extent that is `scale * scalar + offset`, so that the scalar can be inferred from an array.
+struct Tie {
+  std::size_t scalar;
+  std::int64_t scale = 1;
+  std::int64_t offset = 0;
+};
+
+/// What is known of the tiles that a block loads from a buffer.
+struct Coverage {
+  std::optional<std::size_t> block_axis;  ///< Every load has the block's x index on this axis.
+  std::optional<std::int64_t> loads_per_block;  ///< At most this many.
+};
+
+struct Buffer {
+  std::string name;
+  Scalar element;
+  bool is_input = false;
+  bool is_output = false;
+  /// One entry for each axis. Empty if the program states no shape and never touches the buffer.
+  std::vector<std::optional<Tie>> ties;
+  std::string declaration;  ///< As the source has it, such as "A(M, K)".
+  Shape tile;               ///< Empty if it is not accessed in tiles.
+  Coverage coverage;
+};
+
+struct Argument {
+  enum class Kind : std::uint8_t { Scalar, Buffer };
+  Kind kind;
+  std::size_t index;
+};
+
+using Grid = std::array<std::int64_t, 3>;
+
+struct Launch {
+  enum class GridRule : std::uint8_t {
+    Stated,   ///< Computed by `Program::sizes`.
+    Tiles,    ///< One block for each tile of `grid_buffer`.
+    Single,   ///< One block.
+    Unknown,  ///< The caller must give it.
+  };
+
+  std::size_t kernel = 0;
+  std::vector<Argument> arguments;
+  GridRule grid_rule = GridRule::Single;
+  std::size_t grid_buffer = 0;
+};
+
+struct Program {
+  Module module;
+  std::vector<ScalarParameter> scalars;
+  std::vector<Buffer> buffers;
+  std::vector<Launch> launches;
+  /// One kernel for the host to run first. It takes the scalars and a pointer, and writes as i32
+  /// the extents of each buffer in turn, and then three for each stated grid.
+  Module sizes;
+};
+
+struct BufferUse {
+  bool read = false;
+  bool written = false;
+};
+
+/// What the launches do to each buffer.
+std::vector<BufferUse> buffer_uses(const Program& program);
+
+/// A block's three indices, from its place in launch order, where x runs fastest.
+Grid block_id(const Grid& grid, std::int64_t index);
+inline std::int64_t block_count(const Grid& grid) { return grid[0] * grid[1] * grid[2]; }
+
+/// The error for a fault at `op` in a block of a launch.
+Error block_error(const Module& module, const Op& op, const std::string& message, const Grid& grid,
+                  std::int64_t index);
+
+}  // namespace tilework::ir
