@@ -1,0 +1,181 @@
+// The pipeline from source text to a Program.
+#include "basic/basic.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "basic/interface.h"
+#include "basic/limits.h"
+#include "basic/lowering.h"
+#include "ir/passes.h"
+#include "ir/verifier.h"
+
+namespace tilework::basic {
+namespace {
+
+using ir::Type;
+
+constexpr Position first_position = {1, 1};
+
+/// One kernel under construction, with the program's parameters declared.
+class KernelLowering {
+ public:
+  KernelLowering(const Unit& unit, ir::Module& module, std::string name, bool checks)
+      : unit_(unit),
+        module_(module),
+        kernel_(module.kernels.emplace_back(ir::Kernel{std::move(name), first_position})),
+        l_(unit.analysis, kernel_, checks) {
+    module.source = unit.source;
+    l_.b.at = first_position;
+  }
+
+  void entry_point() {
+    const Analysis& analysis = unit_.analysis;
+    declare_parameters(true);
+    for (const std::size_t index : analysis.dimensioned) {
+      const Symbol& symbol = analysis.symbols[index];
+      if (!symbol.is_array) continue;
+      l_.arrays[index].extents = evaluate_declaration(*symbol.dim);
+      if (symbol.is_parameter()) {
+        open_parameter(l_, index, parameters_[index]);
+      } else {
+        check_local(symbol, l_.arrays[index].extents);
+        open_local(l_, index);
+      }
+    }
+    start_variables();
+    lower_steps(l_, to_steps(analysis.statements, analysis));
+    finish();
+  }
+
+  /// See ir::Program::sizes.
+  void sizes() {
+    const Analysis& analysis = unit_.analysis;
+    declare_parameters(false);
+    const Value results = l_.b.parameter(Type::pointers(Scalar::I32));
+    for (const std::size_t index : analysis.dimensioned) {
+      if (analysis.symbols[index].is_array) {
+        l_.arrays[index].extents = checked_declaration(*analysis.symbols[index].dim);
+      }
+    }
+    Values sizes;
+    for (const std::size_t index : analysis.parameters()) {
+      std::ranges::copy(l_.arrays[index].extents, std::back_inserter(sizes));
+    }
+    if (analysis.grid != nullptr) {
+      Values grid = checked_declaration(*analysis.grid);
+      grid.resize(3, l_.b.integer(1));
+      std::ranges::copy(grid, std::back_inserter(sizes));
+    }
+    for (std::int64_t i = 0; i < std::ssize(sizes); ++i) {
+      l_.b.op(ir::Opcode::StorePtr, {Type::token()},
+              {{l_.b.offset(results, l_.b.integer(i))}, {sizes[i]}});
+    }
+    finish();
+  }
+
+ private:
+  void declare_parameters(bool with_arrays) {
+    for (const std::size_t index : unit_.analysis.parameters()) {
+      const Symbol& symbol = unit_.analysis.symbols[index];
+      if (!symbol.is_array) {
+        parameters_[index] = l_.b.parameter(Type::tile(symbol.parameter_type()));
+      } else if (with_arrays) {
+        parameters_[index] = l_.b.parameter(Type::pointers(symbol.stored_element()));
+      }
+    }
+  }
+
+  void start_variables() {
+    l_.variables.clear();
+    for (const auto& [index, value] : parameters_) {
+      const Symbol& symbol = unit_.analysis.symbols[index];
+      if (!symbol.is_array)
+        l_.variables.set(index, coerce(l_, value, symbol.element, symbol.shape));
+    }
+  }
+
+  /// Views cannot pass through loops, so every DIM is evaluated before the program proper starts.
+  Values evaluate_declaration(const Stmt& declaration) {
+    start_variables();
+    const Stmts& setup = unit_.analysis.setups.at(&declaration);
+    if (!setup.empty()) lower_steps(l_, to_steps(setup, unit_.analysis));
+    l_.b.at = declaration.at;
+    Values extents;
+    for (const Expr& extent : declaration.exprs)
+      extents.push_back(evaluate_as(l_, extent, Scalar::I32));
+    return extents;
+  }
+
+  Values checked_declaration(const Stmt& declaration) {
+    Values extents = evaluate_declaration(declaration);
+    for (std::size_t i = 0; i < extents.size(); ++i) {
+      l_.b.at = declaration.exprs[i].at;
+      l_.b.check(l_.b.compare(ir::Predicate::Ge, extents[i], l_.b.integer(0)),
+                 "an extent cannot be negative", ", but this one is {}", {extents[i]});
+    }
+    return extents;
+  }
+
+  void check_local(const Symbol& symbol, const Values& extents) const {
+    Shape shape;
+    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+      const Position at = symbol.dim->exprs[axis].at;
+      const std::optional<std::int64_t> extent = l_.b.known(extents[axis]);
+      if (!extent) {
+        throw module_.error(at,
+                            text("{0} is a local array, so its extents must be constant integers; "
+                                 "to make it a parameter, list {0} in INPUT or OUTPUT",
+                                 symbol.name));
+      }
+      if (*extent < 1) throw module_.error(at, "an extent must be at least 1");
+      shape.push_back(*extent);
+    }
+    if (ir::element_count(shape) > max_local_elements) {
+      throw module_.error(symbol.dim->at,
+                          text("a local array holds at most {} elements; list {} in "
+                               "OUTPUT for a larger one",
+                               max_local_elements, symbol.name));
+    }
+  }
+
+  void finish() {
+    l_.b.op(ir::Opcode::Return, {});
+    ir::share_common_values(kernel_);
+    ir::remove_dead_code(kernel_);
+    ir::order_with_tokens(kernel_);
+    if (ir::contains(kernel_, ir::Opcode::GetGlobal)) {
+      ir::Global& data =
+          module_.globals.emplace_back(ir::Global{std::string(data_global), Scalar::F64});
+      for (const Expr* value : unit_.analysis.data) {
+        data.values.push_back(ir::float_bits(value->number, Scalar::F64));
+      }
+      data.values.resize(std::bit_ceil(data.values.size()));  // A global's type is a tile.
+    }
+    ir::verify(module_);
+  }
+
+  const Unit& unit_;
+  ir::Module& module_;
+  ir::Kernel& kernel_;
+  Lowering l_;
+  std::map<std::size_t, Value> parameters_;
+};
+
+}  // namespace
+
+Unit read(std::shared_ptr<const Source> source) {
+  Diagnostics diagnostics(*source);
+  Analysis analysis = analyse(parse(lex(*source, diagnostics), diagnostics), diagnostics);
+  return {std::move(source), std::move(analysis), diagnostics.warnings()};
+}
+
+ir::Program lower(const Unit& unit, bool checks) {
+  ir::Program program;
+  KernelLowering(unit, program.module, "main", checks).entry_point();
+  KernelLowering(unit, program.sizes, "sizes", true).sizes();
+  describe_interface(unit.analysis, program);
+  return program;
+}
+
+}  // namespace tilework::basic

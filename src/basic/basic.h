@@ -1,0 +1,30 @@
+// The BASIC front end: source text to a Program of one launch.
+#pragma once
+
+#include "basic/analysis.h"
+#include "ir/program.h"
+
+namespace tilework::basic {
+
+/// A program that has been parsed and found free of errors.
+struct Unit {
+  std::shared_ptr<const Source> source;
+  Analysis analysis;
+  std::vector<Diagnostic> warnings;
+};
+
+/// Throws Error with every fault found.
+Unit read(std::shared_ptr<const Source> source);
+
+/// With `checks`, each fault that BASIC defines at run time has an assert.
+ir::Program lower(const Unit& unit, bool checks);
+
+/// The kernel's interface as JSON, with upstream's keys.
+std::string metadata(const Unit& unit);
+
+// The stages as text, in the form of upstream's --dump flags.
+std::string dump_tokens(const Source& source);
+std::string dump_ast(const Source& source);
+std::string dump_analysis(const Unit& unit);
+
+}  // namespace tilework::basic

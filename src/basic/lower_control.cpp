@@ -1,0 +1,308 @@
+#include <algorithm>
+#include <utility>
+
+#include "basic/limits.h"
+#include "basic/lowering.h"
+
+namespace tilework::basic {
+namespace {
+
+using ir::Opcode;
+using ir::Predicate;
+using ir::Type;
+using Hidden = Variables::Hidden;
+using OfLoop = Variables::OfLoop;
+using Slot = Variables::Slot;
+using Slots = std::vector<Slot>;
+using enum ir::Scalar;
+
+class Control {
+ public:
+  explicit Control(Lowering& l) : l_(l), b_(l.b), variables_(l.variables) {}
+
+  void run(const Steps& steps) {
+    for (const Step& step : steps) {
+      if (b_.terminated()) return;
+      const Stmt* statement = step.kind == Step::Kind::If ? step.test.statement : step.statement;
+      if (statement != nullptr) b_.at = statement->at;
+      run(step);
+    }
+  }
+
+ private:
+  template <typename... Key>
+  Value get(const Key&... key) {
+    return variables_.get(variables_.slot(key...));
+  }
+
+  void set(Hidden which, Value value) { variables_.set(variables_.slot(which), value); }
+
+  void set(const Stmt& loop, OfLoop which, Value value) {
+    variables_.set(variables_.slot(loop, which), value);
+  }
+
+  Value number(std::size_t value) { return b_.integer(static_cast<std::int64_t>(value)); }
+
+  void run(const Step& step) {
+    switch (step.kind) {
+      case Step::Kind::Run: lower_statement(l_, *step.statement); break;
+      case Step::Kind::StartFor: start_for(*step.statement); break;
+      case Step::Kind::BoundFor: bound_for(*step.statement); break;
+      case Step::Kind::AdvanceFor: advance_for(*step.statement); break;
+      case Step::Kind::Choose:
+        set(Hidden::Choice, evaluate_as(l_, step.statement->exprs[0], I32));
+        break;
+      case Step::Kind::SetNext: set(Hidden::Next, number(step.block)); break;
+      case Step::Kind::Push: push(step.block); break;
+      case Step::Kind::Pop: pop(); break;
+      case Step::Kind::Fail: fail(*step.statement); break;
+      case Step::Kind::If: conditional(step); break;
+      case Step::Kind::Loop: loop(step); break;
+      case Step::Kind::CountedFor: counted_for(step); break;
+      case Step::Kind::Break: leave(Opcode::Break, carried_); break;
+      case Step::Kind::Continue: leave(Opcode::Continue, carried_); break;
+    }
+  }
+
+  void push(BlockId block) {
+    const Shape shape = {max_gosub_depth};
+    const Value depth = get(Hidden::Depth);
+    const Value top =
+        b_.compare(Predicate::Eq, b_.iota(max_gosub_depth), b_.broadcast(depth, shape));
+    set(Hidden::Stack, b_.select(top, b_.broadcast(number(block), shape), get(Hidden::Stack)));
+    set(Hidden::Depth, b_.add(depth, number(1)));
+  }
+
+  void pop() {
+    const Value depth = b_.subtract(get(Hidden::Depth), number(1));
+    const Value top =
+        b_.op(Opcode::Extract, {Type::tile(I32, {1})}, {{get(Hidden::Stack)}, {depth}}).result();
+    set(Hidden::Depth, depth);
+    set(Hidden::Next, b_.reshape(top, {}));
+  }
+
+  void fail(const Stmt& statement) {
+    if (!l_.checks) return;
+    b_.check(
+        b_.integer(0, I1),
+        statement.kind == Stmt::Kind::Return
+            ? "RETURN without GOSUB"
+            : text("GOSUB is nested more than {} deep; is a RETURN missing?", max_gosub_depth));
+  }
+
+  Scalar limit_type(const Stmt& loop) const {
+    return variables_.type(variables_.slot(loop, OfLoop::Limit)).element;
+  }
+
+  void bound_for(const Stmt& loop) {
+    const Scalar counter = loop.exprs[0].element;
+    const Value limit = evaluate_as(l_, loop.exprs[2], limit_type(loop));
+    const Value step =
+        loop.exprs.size() > 3 ? evaluate_as(l_, loop.exprs[3], counter) : b_.number(1, counter);
+    set(loop, OfLoop::Limit, limit);
+    set(loop, OfLoop::Step, step);
+    set(loop, OfLoop::Started, b_.integer(1, I1));
+  }
+
+  /// `reached` is the variable's value in the limit's type.
+  void test_for(const Stmt& loop, Value reached) {
+    const Value limit = get(loop, OfLoop::Limit);
+    const Value step = get(loop, OfLoop::Step);
+    set(loop, OfLoop::Runs,
+        b_.select(b_.compare(Predicate::Lt, step, b_.like(step, 0)),
+                  b_.compare(Predicate::Ge, reached, limit),
+                  b_.compare(Predicate::Le, reached, limit)));
+  }
+
+  void start_for(const Stmt& loop) {
+    const Value start = evaluate_as(l_, loop.exprs[1], loop.exprs[0].element);
+    bound_for(loop);
+    variables_.set(loop.exprs[0].index, start);
+    test_for(loop, b_.convert(start, limit_type(loop)));
+  }
+
+  void advance_for(const Stmt& loop) {
+    const Value old = variables_.get(loop.exprs[0].index);
+    const Value step = get(loop, OfLoop::Step);
+    variables_.set(loop.exprs[0].index, b_.add(old, step));
+    test_for(loop, b_.add(b_.convert(old, limit_type(loop)), b_.convert(step, limit_type(loop))));
+  }
+
+  Value holds(const Test& test) {
+    switch (test.kind) {
+      case Test::Kind::Holds: return evaluate_as(l_, test.statement->exprs[0], I1);
+      case Test::Kind::ForRuns: return get(*test.statement, OfLoop::Runs);
+      case Test::Kind::ForStarted: return get(*test.statement, OfLoop::Started);
+      case Test::Kind::Chose: return is_among(get(Hidden::Choice), test.numbers);
+      case Test::Kind::NextIsAmong: return is_among(get(Hidden::Next), test.numbers);
+      case Test::Kind::StackFull: return is_among(get(Hidden::Depth), {max_gosub_depth});
+      case Test::Kind::StackEmpty: break;
+    }
+    return is_among(get(Hidden::Depth), {0});
+  }
+
+  Value is_among(Value value, const std::vector<std::size_t>& numbers) {
+    Value any = b_.integer(0, I1);
+    for (const std::size_t each : numbers) {
+      any = b_.binary(Opcode::OrI, any, b_.compare(Predicate::Eq, value, number(each)));
+    }
+    return any;
+  }
+
+  void collect_assigned(const Step& step, std::set<Slot>& slots) const {
+    const auto add = [&](const auto&... key) { slots.insert(variables_.slot(key...)); };
+    const Stmt* statement = step.statement;
+    switch (step.kind) {
+      case Step::Kind::Run:
+        for (std::size_t i = 0; i < statement->exprs.size(); ++i) {
+          const Expr& target = statement->exprs[i];
+          if (statement->assigns(i) && target.kind == Expr::Kind::Name) slots.insert(target.index);
+        }
+        if (statement->kind == Stmt::Kind::Read || statement->kind == Stmt::Kind::Restore) {
+          add(Hidden::DataCursor);
+        }
+        break;
+      case Step::Kind::StartFor:
+      case Step::Kind::BoundFor:
+        for (const OfLoop which : {OfLoop::Limit, OfLoop::Step, OfLoop::Started})
+          add(*statement, which);
+        [[fallthrough]];
+      case Step::Kind::AdvanceFor: add(*statement, OfLoop::Runs); [[fallthrough]];
+      case Step::Kind::CountedFor: slots.insert(statement->exprs[0].index); break;
+      case Step::Kind::Choose: add(Hidden::Choice); break;
+      case Step::Kind::Push:
+        add(Hidden::Stack);
+        add(Hidden::Depth);
+        break;
+      case Step::Kind::Pop: add(Hidden::Depth); [[fallthrough]];
+      case Step::Kind::SetNext: add(Hidden::Next); break;
+      default: break;
+    }
+    for (const Step& inner : step.body) collect_assigned(inner, slots);
+    for (const Step& inner : step.otherwise) collect_assigned(inner, slots);
+  }
+
+  /// The variables that pass through the step's op.
+  Slots assigned_in(const Step& step) const {
+    std::set<Slot> slots;
+    collect_assigned(step, slots);
+    return {slots.begin(), slots.end()};
+  }
+
+  Values values_of(const Slots& slots) {
+    Values values;
+    for (const Slot slot : slots) values.push_back(variables_.get(slot));
+    return values;
+  }
+
+  std::vector<Type> types_of(const Slots& slots) const {
+    std::vector<Type> types;
+    for (const Slot slot : slots) types.push_back(variables_.type(slot));
+    return types;
+  }
+
+  void bind(const Slots& slots, std::span<const Value> values) {
+    for (std::size_t i = 0; i < slots.size(); ++i) variables_.set(slots[i], values[i]);
+  }
+
+  void leave(Opcode terminator, const Slots& slots) {
+    if (!b_.terminated()) b_.op(terminator, {}, {values_of(slots)});
+  }
+
+  void conditional(const Step& step) {
+    const Value condition = holds(step.test);
+    if (const std::optional<std::int64_t> known = b_.known(condition)) {
+      run(*known != 0 ? step.body : step.otherwise);
+      return;
+    }
+    const Slots slots = assigned_in(step);
+    const Values before = values_of(slots);
+    std::vector<ir::Region> regions;
+    for (const Steps* branch : {&step.body, &step.otherwise}) {
+      regions.push_back(b_.region({}, [&](const Values&) {
+        bind(slots, before);
+        run(*branch);
+        leave(Opcode::Yield, slots);
+      }));
+    }
+    ir::Op& op = b_.op(Opcode::If, types_of(slots), {{condition}});
+    op.regions = std::move(regions);
+    bind(slots, op.results);
+  }
+
+  void loop(const Step& step) {
+    const Slots outer = std::exchange(carried_, assigned_in(step));
+    const Values before = values_of(carried_);
+    ir::Region body = b_.region(types_of(carried_), [&](const Values& arguments) {
+      bind(carried_, arguments);
+      run(step.body);
+      leave(Opcode::Continue, carried_);
+    });
+    ir::Op& op = b_.op(Opcode::Loop, types_of(carried_), {before});
+    op.regions.push_back(std::move(body));
+    bind(carried_, op.results);
+    carried_ = outer;
+  }
+
+  /// Unsigned. It is i64 only where the loop could run over every i32.
+  Value trip_count(Value start, Value limit, std::int64_t step) {
+    const Value low = step > 0 ? start : limit;
+    const Value high = step > 0 ? limit : start;
+    const bool fits = std::abs(step) > 1 || b_.known(low).value_or(INT32_MIN) > INT32_MIN ||
+                      b_.known(high).value_or(INT32_MAX) < INT32_MAX;
+    const Scalar type = fits ? I32 : I64;
+    Value span = b_.subtract(b_.convert(high, type), b_.convert(low, type));
+    if (const std::optional<std::int64_t> known = b_.known(span)) {
+      span = b_.integer(static_cast<std::int64_t>(ir::integer_bits(*known, I32)) / std::abs(step),
+                        type);
+    } else if (std::abs(step) > 1) {
+      span = b_.binary(Opcode::DivI, span, b_.integer(std::abs(step)), {{ir::Attr::Signed, 0}});
+    }
+    return b_.select(b_.compare(Predicate::Le, low, high), b_.add(span, b_.integer(1, type)),
+                     b_.integer(0, type));
+  }
+
+  // Tile IR's `for` is half-open and counts up, so it counts trips and the variable is derived.
+  void counted_for(const Step& step) {
+    const Stmt& loop = *step.statement;
+    const Slot variable = loop.exprs[0].index;
+    const std::int64_t stride =
+        loop.exprs.size() > 3 ? literal_integer(loop.exprs[3]).value_or(1) : 1;
+    const Value start = evaluate_as(l_, loop.exprs[1], I32);
+    const Value trips = trip_count(start, evaluate_as(l_, loop.exprs[2], I32), stride);
+    const auto set_variable = [&](Value trip) {
+      variables_.set(variable,
+                     b_.add(start, b_.multiply(b_.convert(trip, I32), b_.integer(stride))));
+    };
+
+    Slots slots = assigned_in(step);
+    std::erase(slots, variable);
+    const Values before = values_of(slots);
+    std::vector<Type> arguments = types_of(slots);
+    arguments.insert(arguments.begin(), b_.type(trips));
+    ir::Region body = b_.region(arguments, [&](const Values& values) {
+      set_variable(values.front());
+      bind(slots, std::span(values).subspan(1));
+      run(step.body);
+      leave(Opcode::Continue, slots);
+    });
+    const bool may_be_large = b_.type(trips).element == I32 && b_.known(trips).value_or(-1) < 0;
+    ir::Op& op = b_.op(Opcode::For, types_of(slots),
+                       {{b_.like(trips, 0)}, {trips}, {b_.like(trips, 1)}, before},
+                       {{ir::Attr::UnsignedCompare, may_be_large}});
+    op.regions.push_back(std::move(body));
+    bind(slots, op.results);
+    set_variable(trips);
+  }
+
+  Lowering& l_;
+  ir::Builder& b_;
+  Variables& variables_;
+  Slots carried_;  // By the innermost Loop.
+};
+
+}  // namespace
+
+void lower_steps(Lowering& l, const Steps& steps) { Control(l).run(steps); }
+
+}  // namespace tilework::basic

@@ -1,0 +1,281 @@
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "basic/lowering.h"
+
+namespace tilework::basic {
+namespace {
+
+using ir::Opcode;
+using ir::Predicate;
+using ir::Type;
+using enum ir::Scalar;
+
+Value real_elements_of(const Lowering& l, Value value) {
+  const auto found = l.real_elements.find(value);
+  return found == l.real_elements.end() ? Value{} : found->second;
+}
+
+Value fit(ir::Builder& b, Value value, const Shape& shape) {
+  const bool same_count = ir::element_count(b.type(value).shape) == ir::element_count(shape);
+  return same_count ? b.reshape(value, shape) : b.broadcast(value, shape);
+}
+
+class Evaluator {
+ public:
+  explicit Evaluator(Lowering& l) : l_(l), b_(l.b) {}
+
+  Value value(const Expr& expr) {
+    switch (expr.kind) {
+      case Expr::Kind::Number: return b_.number(expr.number, expr.element);
+      case Expr::Kind::Name: return l_.variables.get(expr.index);
+      case Expr::Kind::Argument: return arguments_[expr.index];
+      case Expr::Kind::Inlined: {
+        Values outer = std::exchange(arguments_, values(expr, expr.operands.size() - 1));
+        const Value result = value(expr.operands.back());
+        arguments_ = std::move(outer);
+        return result;
+      }
+      default: break;
+    }
+    const Values operands = values(expr, expr.operands.size());
+    const Position outer = std::exchange(b_.at, expr.at);
+    const Value result = apply(expr, operands);
+    b_.at = outer;
+    return result;
+  }
+
+ private:
+  Values values(const Expr& expr, std::size_t count) {
+    Values result;
+    for (std::size_t i = 0; i < count; ++i) result.push_back(value(expr.operands[i]));
+    return result;
+  }
+
+  Value apply(const Expr& expr, const Values& operands) {
+    if (expr.kind == Expr::Kind::Access) return load(l_, expr, operands);
+    if (expr.kind == Expr::Kind::Builtin && !is_elementwise(expr.builtin)) {
+      return tile_function(expr, operands);
+    }
+    Value real;
+    for (const Value operand : operands) {
+      if (const Value own = real_elements_of(l_, operand)) {
+        const Value spread = b_.broadcast(own, expr.shape);
+        real = real ? b_.binary(Opcode::AndI, real, spread) : spread;
+      }
+    }
+    const Value result = expr.kind == Expr::Kind::Builtin ? function(expr, operands)
+                                                          : operation(expr, operands, real);
+    if (real) l_.real_elements.emplace(result, real);
+    return result;
+  }
+
+  /// Both operands in one type and in the expression's shape; a lone one twice.
+  std::pair<Value, Value> pair(const Expr& expr, const Values& operands, Scalar type) {
+    const Value first = b_.broadcast(b_.convert(operands.front(), type), expr.shape);
+    if (operands.size() == 1) return {first, first};
+    return {first, b_.broadcast(b_.convert(operands.back(), type), expr.shape)};
+  }
+
+  Value operation(const Expr& expr, const Values& operands, Value real) {
+    const Scalar type = is_comparison(expr.op) ? arithmetic_type(expr.operands.front().element,
+                                                                 expr.operands.back().element)
+                                               : expr.element;
+    const auto [x, y] = pair(expr, operands, type);
+    switch (expr.op) {
+      case Operator::Add: return b_.add(x, y);
+      case Operator::Subtract: return b_.subtract(x, y);
+      case Operator::Multiply: return b_.multiply(x, y);
+      case Operator::Divide: return b_.binary(Opcode::DivF, x, y);
+      case Operator::Power: return b_.binary(Opcode::Pow, x, y);
+      case Operator::IntegerDivide: return divide(Opcode::DivI, x, y, real);
+      case Operator::Modulo:
+        return type == I32 ? divide(Opcode::RemI, x, y, real) : b_.binary(Opcode::RemF, x, y);
+      case Operator::And: return b_.binary(Opcode::AndI, x, y);
+      case Operator::Or: return b_.binary(Opcode::OrI, x, y);
+      case Operator::Not: return b_.binary(Opcode::XorI, x, b_.like(x, 1));
+      case Operator::Negate:
+        return type == I32 ? b_.subtract(b_.like(x, 0), x) : b_.unary(Opcode::NegF, x);
+      default: {
+        const int distance = static_cast<int>(expr.op) - static_cast<int>(Operator::Equal);
+        return b_.compare(static_cast<Predicate>(distance), x, y);
+      }
+    }
+  }
+
+  // Tile IR leaves division by 0 undefined, and that of the least i32 by -1, so neither is done.
+  // The zeros that pad an edge tile are no fault of the program's.
+  Value divide(Opcode opcode, Value x, Value y, Value real) {
+    const std::int64_t known = b_.known(y).value_or(0);
+    if (known != 0 && known != -1) return b_.binary(opcode, x, y);
+    const Value nonzero = b_.compare(Predicate::Ne, y, b_.like(y, 0));
+    if (l_.checks) {
+      b_.check(real ? b_.select(real, nonzero, b_.like(nonzero, 1)) : nonzero,
+               "integer division by zero");
+    }
+    const Value minus_one = b_.compare(Predicate::Eq, y, b_.like(y, -1));
+    const Value one = b_.like(y, 1);
+    const Value result =
+        b_.binary(opcode, x, b_.select(minus_one, one, b_.select(nonzero, y, one)));
+    if (opcode == Opcode::RemI) return result;
+    return b_.select(minus_one, b_.subtract(b_.like(x, 0), x), result);
+  }
+
+  Value extreme(bool greatest, Value x, Value y) {
+    if (b_.type(x).element == I32) return b_.binary(greatest ? Opcode::MaxI : Opcode::MinI, x, y);
+    return b_.binary(greatest ? Opcode::MaxF : Opcode::MinF, x, y, {{ir::Attr::PropagateNan, 1}});
+  }
+
+  Value sign(Value source) {
+    const Value x = b_.convert(source, arithmetic_type(b_.type(source).element));
+    const Value above = b_.convert(b_.compare(Predicate::Gt, x, b_.like(x, 0)), I32);
+    return b_.subtract(above, b_.convert(b_.compare(Predicate::Lt, x, b_.like(x, 0)), I32));
+  }
+
+  Value function(const Expr& call, const Values& operands) {
+    if (call.builtin == Builtin::Sgn) return sign(operands[0]);
+    if (call.builtin == Builtin::Int || call.builtin == Builtin::Convert) {
+      return coerce(l_, operands[0], call.element, call.shape);
+    }
+    if (call.builtin == Builtin::Iif) {
+      const Value mask = b_.broadcast(b_.convert(operands[0], I1), call.shape);
+      const auto [x, y] = pair(call, {operands[1], operands[2]}, call.element);
+      return b_.select(mask, x, y);
+    }
+    const auto [x, y] = pair(call, operands, call.element);
+    switch (call.builtin) {
+      case Builtin::Abs: return b_.unary(Opcode::AbsF, x);
+      case Builtin::Sqr: return b_.unary(Opcode::Sqrt, x);
+      case Builtin::Sin: return b_.unary(Opcode::Sin, x);
+      case Builtin::Cos: return b_.unary(Opcode::Cos, x);
+      case Builtin::Tan: return b_.unary(Opcode::Tan, x);
+      case Builtin::Tanh: return b_.unary(Opcode::Tanh, x);
+      case Builtin::Exp: return b_.unary(Opcode::Exp, x);
+      case Builtin::Log: return b_.unary(Opcode::Log, x);
+      case Builtin::Atn: return b_.binary(Opcode::Atan2, x, b_.like(x, 1));
+      default: return extreme(call.builtin == Builtin::Max, x, y);
+    }
+  }
+
+  static std::size_t axis_of(const Expr& call, std::size_t rank) {
+    const std::int64_t axis = call.axis.value_or(0);
+    return static_cast<std::size_t>(axis) + (axis < 0 ? rank : 0);
+  }
+
+  Value reduce(const Expr& call, Value source) {
+    const bool sums = call.builtin == Builtin::Sum;
+    const bool greatest = call.builtin == Builtin::MaxVal;
+    const double bound = (greatest ? -1 : 1) * std::numeric_limits<double>::infinity();
+    ir::Bits identity = 0;
+    if (!sums) {
+      identity = call.element == I32 ? ir::integer_bits(greatest ? INT32_MIN : INT32_MAX, I32)
+                                     : ir::float_bits(bound, call.element);
+    }
+    const auto combine = [&](Value x, Value y) {
+      return sums ? b_.add(x, y) : extreme(greatest, x, y);
+    };
+    Value result = b_.convert(source, call.element);
+    if (call.axis) {
+      const std::size_t axis = axis_of(call, call.shape.size());
+      if (b_.type(result).shape[axis] > 1) result = b_.reduce(result, axis, identity, combine);
+    } else {
+      Shape essential = b_.type(result).shape;
+      std::erase(essential, 1);
+      result = b_.reshape(result, essential);
+      while (!b_.type(result).is_scalar()) result = b_.reduce(result, 0, identity, combine);
+    }
+    return b_.reshape(result, call.shape);
+  }
+
+  Value transpose(const Expr& call, Value source) {
+    const std::size_t rank = b_.type(source).shape.size();
+    if (rank < 2) return b_.reshape(source, call.shape);
+    Shape order(rank);
+    std::iota(order.begin(), order.end(), 0);
+    std::swap(order[rank - 1], order[rank - 2]);
+    return b_
+        .op(Opcode::Permute, {b_.type(source).with_shape(call.shape)}, {{source}},
+            {{ir::Attr::Permutation, order}})
+        .result();
+  }
+
+  /// Tile IR has one batch axis at most, so the leading axes are folded into it.
+  Value batched(Value matrix, const Shape& result) {
+    const Shape& own = b_.type(matrix).shape;
+    Shape shape(result.begin(), result.end() - 2);
+    Shape folded = {ir::element_count(shape), own.end()[-2], own.back()};
+    shape.insert(shape.end(), own.end() - 2, own.end());
+    if (folded.front() == 1) folded.erase(folded.begin());
+    return b_.reshape(b_.broadcast(matrix, shape), folded);
+  }
+
+  Value matrix_product(const Expr& call, const Values& operands) {
+    const Scalar factors = common_type(call.operands[0].element, call.operands[1].element);
+    const Scalar sums = arithmetic_type(factors);
+    const Value a = batched(b_.convert(operands[0], factors), call.shape);
+    const Value c = batched(b_.convert(operands[1], factors), call.shape);
+    const Value given = coerce(l_, operands[2], call.element, call.shape);
+    // An accumulator of a wider type than the instruction's is added afterwards.
+    const bool direct = sums == call.element;
+    const Value start = batched(direct ? given : b_.number(0, sums, call.shape), call.shape);
+    const Opcode opcode = factors == I8 ? Opcode::MmaI : Opcode::MmaF;
+    const Value product =
+        b_.reshape(b_.op(opcode, {b_.type(start)}, {{a}, {c}, {start}}).result(), call.shape);
+    return direct ? product : b_.add(b_.convert(product, call.element), given);
+  }
+
+  Value tile_function(const Expr& call, const Values& operands) {
+    switch (call.builtin) {
+      case Builtin::Mma: return matrix_product(call, operands);
+      case Builtin::Transpose: return transpose(call, operands[0]);
+      case Builtin::Iota: return b_.iota(call.shape.front());
+      case Builtin::Bid:
+      case Builtin::Blocks: {
+        const Opcode opcode =
+            call.builtin == Builtin::Bid ? Opcode::GetTileBlockId : Opcode::GetNumTileBlocks;
+        return b_.op(opcode, std::vector(3, Type::tile(I32))).results[axis_of(call, 3)];
+      }
+      case Builtin::Index: {
+        const std::size_t axis = axis_of(call, call.shape.size());
+        const Value tile = b_.convert(operands[axis], I32);
+        return b_.broadcast(element_indices(l_, call.index, axis, tile, I32), call.shape);
+      }
+      case Builtin::Tiles: {
+        const std::size_t rank = l_.analysis.symbols[call.index].shape.size();
+        if (call.axis) return tile_count(l_, call.index, axis_of(call, rank));
+        Value count = b_.integer(1);
+        for (std::size_t axis = 0; axis < rank; ++axis) {
+          count = b_.multiply(count, tile_count(l_, call.index, axis));
+        }
+        return count;
+      }
+      default: return reduce(call, operands[0]);
+    }
+  }
+
+  Lowering& l_;
+  ir::Builder& b_;
+  Values arguments_;
+};
+
+}  // namespace
+
+Value evaluate(Lowering& l, const Expr& expr) { return Evaluator(l).value(expr); }
+
+Value evaluate_as(Lowering& l, const Expr& expr, Scalar element, const Shape& shape) {
+  return coerce(l, evaluate(l, expr), element, shape);
+}
+
+Value coerce(Lowering& l, Value value, Scalar element, const Shape& shape) {
+  // A float reaches I8 through I32, and wraps as an integer does.
+  const Value whole =
+      element == I8 && ir::is_float(l.b.type(value).element) ? l.b.convert(value, I32) : value;
+  const Value result = fit(l.b, l.b.convert(whole, element), shape);
+  if (const Value real = real_elements_of(l, value); real && result != value) {
+    l.real_elements.emplace(result, fit(l.b, real, shape));
+  }
+  return result;
+}
+
+}  // namespace tilework::basic

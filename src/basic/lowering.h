@@ -1,0 +1,85 @@
+// The state and the routines that the parts of the lowering share.
+#pragma once
+
+#include "basic/steps.h"
+#include "ir/builder.h"
+
+namespace tilework::basic {
+
+using ir::Value;
+using ir::Values;
+
+inline constexpr std::string_view data_global = "basic_data";
+
+/// The current SSA value of each variable: the program's own, and those behind its control flow.
+class Variables {
+ public:
+  using Slot = std::size_t;
+  enum class Hidden : std::uint8_t { Next, Stack, Depth, DataCursor, Choice, Count };
+  enum class OfLoop : std::uint8_t { Limit, Step, Runs, Started, Count };
+
+  Variables(const Analysis& analysis, ir::Builder& builder);
+
+  /// A symbol's slot is its index.
+  Slot slot(Hidden which) const { return hidden_base_ + static_cast<Slot>(which); }
+  Slot slot(const Stmt& loop, OfLoop which) const;
+  const ir::Type& type(Slot slot) const { return types_[slot]; }
+
+  /// A variable that has not been set is zero.
+  Value get(Slot slot);
+  void set(Slot slot, Value value) { values_[slot] = value; }
+  void clear() { values_.assign(values_.size(), {}); }
+
+ private:
+  ir::Builder& builder_;
+  Slot hidden_base_;
+  std::vector<ir::Type> types_;
+  Values values_;
+};
+
+struct ArrayValues {
+  Value pointer;
+  Values extents;  ///< i32.
+  Value view;      ///< Of a tiled parameter.
+};
+
+struct Lowering {
+  Lowering(const Analysis& program, ir::Kernel& kernel, bool with_checks)
+      : analysis(program),
+        b(kernel),
+        checks(with_checks),
+        variables(program, b),
+        arrays(program.symbols.size()) {}
+
+  const Analysis& analysis;
+  ir::Builder b;
+  bool checks;
+  Variables variables;
+  std::vector<ArrayValues> arrays;  ///< By symbol.
+  /// For a tile computed element by element from loaded ones: the elements that are not padding.
+  std::map<Value, Value> real_elements;
+};
+
+// lower_expressions.cpp
+Value evaluate(Lowering& l, const Expr& expr);
+Value evaluate_as(Lowering& l, const Expr& expr, Scalar element, const Shape& shape = {});
+/// Converts, then broadcasts or drops axes of extent 1.
+Value coerce(Lowering& l, Value value, Scalar element, const Shape& shape);
+
+// lower_arrays.cpp
+void open_parameter(Lowering& l, std::size_t array, Value pointer);
+void open_local(Lowering& l, std::size_t array);
+Value tile_count(Lowering& l, std::size_t array, std::size_t axis);
+/// The array indices along one axis of the elements in tile number `tile`, as a 1 x n x 1 tile.
+Value element_indices(Lowering& l, std::size_t array, std::size_t axis, Value tile, Scalar type);
+Value load(Lowering& l, const Expr& access, const Values& subscripts);
+void store(Lowering& l, const Expr& access, const Values& subscripts, Value value);
+void atomic_add(Lowering& l, const Expr& access, const Values& subscripts, Value value);
+
+// lower_statements.cpp
+void lower_statement(Lowering& l, const Stmt& statement);
+
+// lower_control.cpp
+void lower_steps(Lowering& l, const Steps& steps);
+
+}  // namespace tilework::basic

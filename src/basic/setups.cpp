@@ -1,0 +1,120 @@
+#include <algorithm>
+
+#include "basic/analysis.h"
+
+namespace tilework::basic {
+namespace {
+
+using Kind = Stmt::Kind;
+
+/// A backward slice: the statements that the variables in one declaration depend on.
+class Slice {
+ public:
+  Slice(const Analysis& analysis, const Stmt& declaration, Diagnostics& diagnostics)
+      : analysis_(analysis), declaration_(declaration), diagnostics_(diagnostics) {}
+
+  /// `holder` is the top-level statement that is, or contains, the declaration.
+  Stmts find(std::span<const Stmt> before, std::span<const Stmt> holder) {
+    need_values_of(declaration_);
+    const auto is_assigned = [&](std::size_t index) {
+      return analysis_.symbols[index].assignments > 0;
+    };
+    if (std::ranges::none_of(needed_, is_assigned)) return {};
+    each_statement(before, [&](const Stmt& statement) {
+      if (statement.is_jump()) refuse("a variable, and a jump comes first", statement.at);
+    });
+    each_statement(holder, [&](const Stmt& statement) {
+      if (assigns_needed(statement)) refuse("a variable set in the same IF or loop", statement.at);
+    });
+    while (true) {
+      const std::size_t count = needed_.size() + (reads_data_ ? 1 : 0);
+      Stmts kept = filter(before);
+      if (count == needed_.size() + (reads_data_ ? 1 : 0)) return kept;
+    }
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view cause, Position at) {
+    diagnostics_.abandon(
+        declaration_.at, "{} must be known before the launch, but depends on {} (line {})",
+        declaration_.kind == Kind::Grid ? "the grid" : "the size of " + declaration_.text, cause,
+        at.line);
+  }
+
+  void need(const Expr& part) {
+    if (part.kind == Expr::Kind::Name) needed_.insert(part.index);
+    if (part.kind == Expr::Kind::Access) refuse("the contents of " + part.text, part.at);
+    if (part.kind != Expr::Kind::Builtin) return;
+    // The grid comes after every array, so it alone may count their tiles.
+    const bool counts_tiles = part.builtin == Builtin::Tiles && declaration_.kind != Kind::Grid;
+    if (counts_tiles || part.builtin == Builtin::Bid || part.builtin == Builtin::Blocks) {
+      refuse(part.text, part.at);
+    }
+  }
+
+  void need_values_of(const Stmt& statement) {
+    each_value_read(statement, [&](const Expr& part) { need(part); });
+  }
+
+  bool assigns_needed(const Stmt& statement) const {
+    for (std::size_t i = 0; i < statement.exprs.size(); ++i) {
+      const Expr& target = statement.exprs[i];
+      if (statement.assigns(i) && target.kind == Expr::Kind::Name &&
+          needed_.contains(target.index)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  Stmts filter(std::span<const Stmt> statements) {
+    Stmts kept;
+    for (auto each = statements.rbegin(); each != statements.rend(); ++each) {
+      Stmts body = filter(each->body);
+      Stmts otherwise = filter(each->otherwise);
+      const bool moves_cursor = each->kind == Kind::Read || each->kind == Kind::Restore;
+      if (body.empty() && otherwise.empty() && !assigns_needed(*each) &&
+          !(moves_cursor && reads_data_)) {
+        continue;
+      }
+      reads_data_ = reads_data_ || moves_cursor;
+      need_values_of(*each);
+      if (each->kind == Kind::For || each->kind == Kind::Read) {
+        for (const Expr& target : each->exprs) need(target);
+      }
+      kept.push_back({.kind = each->kind,
+                      .at = each->at,
+                      .exprs = each->exprs,
+                      .body = std::move(body),
+                      .otherwise = std::move(otherwise),
+                      .lines = each->lines,
+                      .loop = each->loop});
+    }
+    std::ranges::reverse(kept);
+    return kept;
+  }
+
+  const Analysis& analysis_;
+  const Stmt& declaration_;
+  Diagnostics& diagnostics_;
+  std::set<std::size_t> needed_;
+  bool reads_data_ = false;
+};
+
+}  // namespace
+
+void find_setups(Analysis& analysis, Diagnostics& diagnostics) {
+  const std::span<const Stmt> all = analysis.statements;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const std::span<const Stmt> holder = all.subspan(i, 1);
+    each_statement(holder, [&](const Stmt& statement) {
+      if (statement.kind != Kind::Dim && statement.kind != Kind::Grid) return;
+      attempt([&] {
+        analysis.setups[&statement] =
+            Slice(analysis, statement, diagnostics).find(all.first(i), holder);
+      });
+    });
+  }
+}
+
+}  // namespace tilework::basic

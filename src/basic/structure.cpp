@@ -1,0 +1,219 @@
+// Recovers structured control flow. Each cycle of the graph becomes a loop, whose body is the same
+// problem again once the edges back to its entries are cut. What is left has an order. A part
+// with one predecessor is nested in it; any other is placed in that order, under a test of which
+// block has been noted as next.
+#include <algorithm>
+
+#include "basic/flow_graph.h"
+
+namespace tilework::basic {
+namespace {
+
+using Blocks = std::set<BlockId>;
+using Exit = Block::Exit;
+
+// Past these depths the result is flat instead of nested, which bounds the compiler's recursion.
+constexpr int max_inline_depth = 48;
+constexpr int max_loop_depth = 24;
+
+Step next_is_among(const Blocks& blocks, Steps body) {
+  return {.kind = Step::Kind::If,
+          .test = {Test::Kind::NextIsAmong, nullptr, {blocks.begin(), blocks.end()}},
+          .body = std::move(body)};
+}
+
+bool leaves(const Steps& steps) {
+  return !steps.empty() &&
+         (steps.back().kind == Step::Kind::Break || steps.back().kind == Step::Kind::Continue);
+}
+
+void append(Steps& out, Steps more) { std::ranges::move(more, std::back_inserter(out)); }
+
+/// The whole program, or the body of one loop.
+class Scope {
+ public:
+  Scope(const FlowGraph& graph, Blocks members, Blocks entries, int loop_depth)
+      : graph_(graph),
+        members_(std::move(members)),
+        entries_(std::move(entries)),
+        loop_depth_(loop_depth) {}
+
+  Steps run() {
+    find_parts();
+    Steps out;
+    pending_ = entries_;
+    for (const Part& part : parts_) {
+      Blocks arriving;
+      for (const BlockId entry : part.entries) {
+        if (pending_.erase(entry) > 0) arriving.insert(entry);
+      }
+      if (arriving.empty()) continue;
+      const bool certain = pending_.empty();
+      Steps steps;
+      emit(part, steps, 0);
+      if (certain) {
+        append(out, std::move(steps));
+      } else {
+        out.push_back(next_is_among(arriving, std::move(steps)));
+      }
+    }
+    if (loop_depth_ > 0) close_loop(out);
+    return out;
+  }
+
+  /// The blocks outside that the steps can note as next.
+  const Blocks& exits() const { return exits_; }
+
+ private:
+  /// A strongly connected component.
+  struct Part {
+    Blocks blocks;
+    Blocks entries;
+    bool is_cycle = false;
+    int predecessors = 0;
+  };
+
+  bool is_inner(BlockId target) const {
+    return members_.contains(target) && !entries_.contains(target);
+  }
+
+  /// The blocks that the entries reach, each after all that it reaches first.
+  std::vector<BlockId> post_order(std::map<BlockId, std::vector<BlockId>>& predecessors) const {
+    std::vector<BlockId> order;
+    Blocks seen = entries_;
+    std::vector<std::pair<BlockId, std::size_t>> path;
+    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
+      path.emplace_back(*entry, 0);
+      while (!path.empty()) {
+        const BlockId block = path.back().first;
+        const std::vector<BlockId>& successors = graph_[block].successors;
+        if (path.back().second == successors.size()) {
+          order.push_back(block);
+          path.pop_back();
+        } else if (const BlockId next = successors[path.back().second++]; is_inner(next)) {
+          predecessors[next].push_back(block);
+          if (seen.insert(next).second) path.emplace_back(next, 0);
+        }
+      }
+    }
+    return order;
+  }
+
+  /// Kosaraju's algorithm, which yields the components in an order that every edge follows.
+  void find_parts() {
+    std::map<BlockId, std::vector<BlockId>> predecessors;
+    std::vector<BlockId> order = post_order(predecessors);
+    std::ranges::reverse(order);
+    for (const BlockId first : order) {
+      if (!part_of_.try_emplace(first, parts_.size()).second) continue;
+      Part part;
+      std::set<std::size_t> feeders;
+      for (std::vector<BlockId> work = {first}; !work.empty();) {
+        const BlockId block = work.back();
+        work.pop_back();
+        part.blocks.insert(block);
+        if (entries_.contains(block)) part.entries.insert(block);
+        for (const BlockId from : predecessors[block]) {
+          const auto [owner, is_new] = part_of_.try_emplace(from, parts_.size());
+          if (is_new) work.push_back(from);
+          if (owner->second == parts_.size()) {
+            part.is_cycle = true;
+            continue;
+          }
+          part.entries.insert(block);
+          // However many edges leave a loop for this part, they arrive from one place.
+          if (feeders.insert(owner->second).second || !parts_[owner->second].is_cycle) {
+            ++part.predecessors;
+          }
+        }
+      }
+      parts_.push_back(std::move(part));
+    }
+  }
+
+  void emit(const Part& part, Steps& out, int depth) {
+    if (part.is_cycle) {
+      emit_loop(part, out, depth);
+      return;
+    }
+    const Block& block = graph_[*part.blocks.begin()];
+    out.insert(out.end(), block.steps.begin(), block.steps.end());
+    if (block.exit == Exit::Dispatch) {
+      pending_.insert(block.successors.begin(), block.successors.end());
+    } else if (block.exit == Exit::Jump) {
+      go(block.successors[0], out, depth);
+    } else {
+      Step choice{.kind = Step::Kind::If, .test = block.test};
+      go(block.successors[0], choice.body, depth);
+      go(block.successors[1], choice.otherwise, depth);
+      // Once one side has left, the other can simply follow.
+      Steps rest;
+      if (leaves(choice.body)) {
+        rest.swap(choice.otherwise);
+      } else if (leaves(choice.otherwise)) {
+        rest.swap(choice.body);
+      }
+      out.push_back(std::move(choice));
+      append(out, std::move(rest));
+    }
+  }
+
+  void emit_loop(const Part& part, Steps& out, int depth) {
+    Scope body(graph_, part.blocks, loop_depth_ < max_loop_depth ? part.entries : part.blocks,
+               loop_depth_ + 1);
+    out.push_back({.kind = Step::Kind::Loop, .body = body.run()});
+    if (body.exits().size() == 1) {
+      go(*body.exits().begin(), out, depth);
+    } else {
+      pending_.insert(body.exits().begin(), body.exits().end());
+    }
+  }
+
+  void go(BlockId target, Steps& out, int depth) {
+    out.push_back({.kind = Step::Kind::SetNext, .block = target});
+    if (is_inner(target)) {
+      const Part& part = parts_[part_of_[target]];
+      if (part.predecessors == 1 && depth < max_inline_depth) {
+        emit(part, out, depth + 1);
+      } else {
+        pending_.insert(target);
+      }
+    } else if (loop_depth_ == 0) {
+      pending_.insert(target);
+    } else if (entries_.contains(target)) {
+      out.push_back({Step::Kind::Continue});
+    } else {
+      exits_.insert(target);
+      out.push_back({Step::Kind::Break});
+    }
+  }
+
+  /// What is still pending at the end of a loop's body is one of its entries, or outside it.
+  void close_loop(Steps& out) {
+    Blocks outside;
+    std::ranges::set_difference(pending_, entries_, std::inserter(outside, outside.end()));
+    if (outside.empty()) return;
+    exits_.insert(outside.begin(), outside.end());
+    Step leave{Step::Kind::Break};
+    out.push_back(outside == pending_ ? leave : next_is_among(outside, {leave}));
+  }
+
+  const FlowGraph& graph_;
+  Blocks members_;
+  Blocks entries_;
+  int loop_depth_;
+  std::vector<Part> parts_;
+  std::map<BlockId, std::size_t> part_of_;
+  Blocks pending_;  // What may have been noted as next when control reaches the end of the output.
+  Blocks exits_;
+};
+
+}  // namespace
+
+Steps structure(const FlowGraph& graph) {
+  Blocks all;
+  for (BlockId block = entry_block; block < graph.size(); ++block) all.insert(all.end(), block);
+  return Scope(graph, std::move(all), {entry_block}, 0).run();
+}
+
+}  // namespace tilework::basic

@@ -1,0 +1,38 @@
+#include "basic/limits.h"
+#include "basic/lowering.h"
+
+namespace tilework::basic {
+
+Variables::Variables(const Analysis& analysis, ir::Builder& builder)
+    : builder_(builder), hidden_base_(analysis.symbols.size()) {
+  using ir::Type;
+  for (const Symbol& symbol : analysis.symbols) {
+    types_.push_back(Type::tile(symbol.element, symbol.shape));
+  }
+  types_.resize(slot(Hidden::Count) + analysis.for_count * static_cast<Slot>(OfLoop::Count),
+                Type::tile(Scalar::I32));
+  types_[slot(Hidden::Stack)].shape = {max_gosub_depth};
+  each_statement(analysis.statements, [&](const Stmt& loop) {
+    if (loop.kind != Stmt::Kind::For) return;
+    // An integer is compared in a wider type, so that a loop can end at the largest i32.
+    const Scalar counter = loop.exprs[0].element;
+    const Scalar wide = ir::is_float(loop.exprs[2].element) ? Scalar::F64 : Scalar::I64;
+    types_[slot(loop, OfLoop::Limit)].element = ir::is_float(counter) ? counter : wide;
+    types_[slot(loop, OfLoop::Step)].element = counter;
+    types_[slot(loop, OfLoop::Runs)].element = Scalar::I1;
+    types_[slot(loop, OfLoop::Started)].element = Scalar::I1;
+  });
+  values_.resize(types_.size());
+}
+
+Variables::Slot Variables::slot(const Stmt& loop, OfLoop which) const {
+  return slot(Hidden::Count) + loop.loop * static_cast<Slot>(OfLoop::Count) +
+         static_cast<Slot>(which);
+}
+
+Value Variables::get(Slot slot) {
+  return values_[slot] ? values_[slot]
+                       : builder_.number(0, types_[slot].element, types_[slot].shape);
+}
+
+}  // namespace tilework::basic
