@@ -1,0 +1,241 @@
+// Walks a kernel's regions: control flow is emitted here, and every other op is handed on.
+#include <algorithm>
+
+#include "cpu/abi.h"
+#include "cpu/emitter.h"
+
+namespace tilework::cpu {
+namespace {
+
+using ir::Opcode;
+using ir::Role;
+using llvm::Value;
+
+/// A place that terminators lead to. Scalars arrive in phis, and tiles in their buffers.
+struct Junction {
+  llvm::BasicBlock* block;
+  ir::Values receivers;
+  std::vector<llvm::PHINode*> phis;  // Null where the receiver is no scalar.
+};
+
+class Walker {
+ public:
+  explicit Walker(Emitter& e) : e_(e), b_(e.b) {}
+
+  void run() {
+    Value* arguments = e_.context_field(b_.getPtrTy(), offsetof(BlockContext, arguments));
+    const auto argument = [&](llvm::Type* type, std::size_t index) {
+      return b_.CreateLoad(type, b_.CreateConstGEP1_64(b_.getInt64Ty(), arguments, index));
+    };
+    std::size_t index = 0;
+    for (const ir::Value parameter : e_.kernel.body.arguments) {
+      const ir::Type& type = e_.type(parameter);
+      e_.scalars[parameter.id] = from_memory(e_, argument(memory_type(e_, type), index++), type);
+    }
+    while (globals_.size() < e_.module.globals.size())
+      globals_.push_back(argument(b_.getPtrTy(), index++));
+    region(e_.kernel.body, nullptr, nullptr);
+  }
+
+ private:
+  struct LoopTargets {
+    Junction next;
+    Junction done;
+  };
+
+  Junction junction(std::span<const ir::Value> receivers) {
+    Junction made{e_.new_block(), {receivers.begin(), receivers.end()}};
+    llvm::IRBuilder<> top(made.block);
+    for (const ir::Value receiver : receivers) {
+      const ir::Type& type = e_.type(receiver);
+      made.phis.push_back(type.is_scalar() ? top.CreatePHI(register_type(e_, type), 2) : nullptr);
+    }
+    return made;
+  }
+
+  void enter(const Junction& target) {
+    b_.SetInsertPoint(target.block);
+    for (std::size_t i = 0; i < target.phis.size(); ++i)
+      e_.scalars[target.receivers[i].id] = target.phis[i];
+  }
+
+  /// All tiles move at once, so one that lies in another's destination is first set aside.
+  void move_tiles(const ir::Values& values, const ir::Values& receivers) {
+    std::vector<std::size_t> moving;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (e_.plan.form(receivers[i]) != Form::Stored) continue;
+      if (e_.plan.stored_at(values[i]) != e_.plan.offsets[receivers[i].id]) moving.push_back(i);
+    }
+    std::map<std::size_t, Value*> set_aside;
+    const auto bytes = [&](std::size_t i) {
+      return ir::element_count(e_.type(values[i]).shape) * e_.type(values[i]).element_size();
+    };
+    for (const std::size_t i : moving) {
+      const auto overwrites = [&](std::size_t j) {
+        return e_.plan.stored_at(values[i]) == e_.plan.offsets[receivers[j].id];
+      };
+      if (std::ranges::none_of(moving, overwrites)) continue;
+      set_aside[i] = e_.temporary(bytes(i));
+      copy_to(e_, dense(e_, set_aside[i], e_.type(values[i]).shape), values[i]);
+    }
+    for (const std::size_t i : moving) {
+      const TileRef destination = location(e_, receivers[i]);
+      if (set_aside.contains(i)) {
+        b_.CreateMemCpy(destination.data, llvm::Align(1), set_aside[i], llvm::Align(1),
+                        e_.index(bytes(i)));
+      } else {
+        copy_to(e_, destination, values[i]);
+      }
+    }
+  }
+
+  void jump(const Junction& target, const ir::Values& values) {
+    move_tiles(values, target.receivers);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (target.phis[i] != nullptr)
+        target.phis[i]->addIncoming(e_.scalars[values[i].id], b_.GetInsertBlock());
+    }
+    b_.CreateBr(target.block);
+  }
+
+  void conditional(const ir::Op& op, const LoopTargets* loop) {
+    const std::array branches = {e_.new_block(), e_.new_block()};
+    const Junction after = junction(op.results);
+    b_.CreateCondBr(e_.scalars[op.operand(Role::Condition).id], branches[0], branches[1]);
+    for (std::size_t i = 0; i < branches.size(); ++i) {
+      b_.SetInsertPoint(branches[i]);
+      region(op.regions[i], &after, loop);
+    }
+    enter(after);
+  }
+
+  void poll() {
+    const auto watched = [&](llvm::Type* type, std::size_t offset) {
+      llvm::LoadInst* load = b_.CreateLoad(type, e_.context_field(b_.getPtrTy(), offset));
+      load->setAtomic(llvm::AtomicOrdering::Monotonic);
+      return load;
+    };
+    Value* last_wanted = watched(b_.getInt64Ty(), offsetof(BlockContext, last_wanted));
+    Value* unwanted = b_.CreateICmpSLT(
+        last_wanted, e_.context_field(b_.getInt64Ty(), offsetof(BlockContext, index)));
+    Value* interrupted =
+        b_.CreateIsNotNull(watched(b_.getInt8Ty(), offsetof(BlockContext, interrupt)));
+    llvm::BasicBlock* go_on = e_.new_block();
+    b_.CreateCondBr(b_.CreateOr(unwanted, interrupted), e_.exit, go_on);
+    b_.SetInsertPoint(go_on);
+  }
+
+  void endless_loop(const ir::Op& op) {
+    const LoopTargets targets{junction(op.carried()), junction(op.results)};
+    jump(targets.next, op.group(Role::Items));
+    enter(targets.next);
+    poll();
+    region(op.regions.front(), nullptr, &targets);
+    enter(targets.done);
+  }
+
+  void counted_loop(const ir::Op& op) {
+    const ir::Region& body = op.regions.front();
+    const Junction head = junction(body.arguments);
+    const LoopTargets targets{junction(op.carried())};
+    ir::Values starts = op.group(Role::Items);
+    starts.insert(starts.begin(), op.operand(Role::Lower));
+    jump(head, starts);
+
+    enter(head);
+    llvm::BasicBlock* trip = e_.new_block();
+    llvm::BasicBlock* after = e_.new_block();
+    const auto less =
+        op.flag(ir::Attr::UnsignedCompare) ? llvm::CmpInst::ICMP_ULT : llvm::CmpInst::ICMP_SLT;
+    b_.CreateCondBr(b_.CreateICmp(less, head.phis[0], e_.scalars[op.operand(Role::Upper).id]), trip,
+                    after);
+    b_.SetInsertPoint(trip);
+    poll();
+    region(body, nullptr, &targets);
+
+    enter(targets.next);
+    Value*& counter = e_.scalars[body.arguments[0].id];
+    counter = b_.CreateAdd(counter, e_.scalars[op.operand(Role::Step).id]);
+    jump(head, body.arguments);
+    b_.SetInsertPoint(after);
+    for (std::size_t i = 0; i < op.results.size(); ++i)
+      e_.scalars[op.results[i].id] = head.phis[i + 1];
+  }
+
+  void grid_query(const ir::Op& op) {
+    const std::size_t first = op.opcode == Opcode::GetTileBlockId ? offsetof(BlockContext, id)
+                                                                  : offsetof(BlockContext, grid);
+    for (std::size_t i = 0; i < op.results.size(); ++i) {
+      e_.scalars[op.results[i].id] =
+          e_.context_field(b_.getInt32Ty(), first + i * sizeof(std::int32_t));
+    }
+  }
+
+  void region(const ir::Region& body, const Junction* after_if, const LoopTargets* loop) {
+    for (const ir::Op& op : std::span(body.ops).first(body.ops.size() - 1)) {
+      e_.temporary_bytes = 0;
+      emit(op, loop);
+    }
+    const ir::Op& last = body.ops.back();
+    const Junction* target = last.opcode == Opcode::Yield ? after_if : nullptr;
+    if (loop != nullptr && last.opcode == Opcode::Continue) target = &loop->next;
+    if (loop != nullptr && last.opcode == Opcode::Break) target = &loop->done;
+    if (target != nullptr) {
+      jump(*target, last.group(Role::Items));
+    } else {
+      b_.CreateBr(e_.exit);
+    }
+  }
+
+  void emit(const ir::Op& op, const LoopTargets* loop) {
+    const auto give = [&](Value* value) { e_.scalars[op.result().id] = value; };
+    switch (op.opcode) {
+      case Opcode::If: conditional(op, loop); break;
+      case Opcode::For: counted_loop(op); break;
+      case Opcode::Loop: endless_loop(op); break;
+      case Opcode::Assert: emit_assert(e_, op); break;
+      case Opcode::Print: emit_print(e_, op); break;
+      case Opcode::GetTileBlockId:
+      case Opcode::GetNumTileBlocks: grid_query(op); break;
+      case Opcode::GetGlobal:
+        give(globals_[e_.module.global_index(op.string(ir::Attr::Symbol))]);
+        break;
+      case Opcode::Assume: give(e_.scalars[op.operand(Role::Source).id]); break;
+      case Opcode::Alloca: give(e_.scratch(e_.plan.offsets[op.result().id])); break;
+      case Opcode::MakeTensorView: emit_tensor_view(e_, op); break;
+      case Opcode::MakePartitionView:
+        e_.views[op.result()] = e_.views.at(op.operand(Role::Address));
+        break;
+      case Opcode::LoadView:
+      case Opcode::StoreView: emit_view_access(e_, op); break;
+      case Opcode::LoadPtr:
+      case Opcode::StorePtr:
+      case Opcode::AtomicRmw: emit_pointer_access(e_, op); break;
+      case Opcode::Reduce: emit_reduce(e_, op); break;
+      case Opcode::MmaF:
+      case Opcode::MmaI: emit_mma(e_, op); break;
+      case Opcode::MakeToken:
+      case Opcode::JoinTokens: break;  // Ops run in text order, which every token allows.
+      default:
+        if (e_.plan.form(op.result()) != Form::Fused) emit_map(e_, op);
+    }
+  }
+
+  Emitter& e_;
+  llvm::IRBuilder<>& b_;
+  LlvmValues globals_;
+};
+
+}  // namespace
+
+void emit_kernel(llvm::Module& code, const ir::Module& module, const ir::Kernel& kernel,
+                 const Target& target) {
+  Emitter e(code, module, kernel, target);
+  Walker(e).run();
+  auto* size = llvm::cast<llvm::GlobalVariable>(
+      code.getOrInsertGlobal(scratch_size_symbol, e.b.getInt64Ty()));
+  size->setInitializer(e.b.getInt64(e.scratch_bytes));
+  size->setConstant(true);
+}
+
+}  // namespace tilework::cpu

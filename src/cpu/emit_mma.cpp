@@ -1,0 +1,179 @@
+// Matrix products. The right operand is packed into panels a few vectors wide. A micro-kernel then
+// keeps a strip of rows of one panel's sums in registers while it runs over k.
+#include "cpu/emitter.h"
+
+namespace tilework::cpu {
+namespace {
+
+using ir::Role;
+using llvm::Value;
+
+// With two or four vectors to a row, six rows of sums fill three quarters of the registers, which
+// leaves enough for one row of the panel and a broadcast element.
+constexpr std::int64_t strip_rows = 6;
+constexpr std::int64_t short_strip_rows = 4;
+constexpr std::int64_t unrolled_depth = 4;
+
+class Product {
+ public:
+  Product(Emitter& e, const ir::Op& op)
+      : e_(e),
+        b_(e.b),
+        op_(op),
+        number_(ir::Type::tile(e.type(op.result()).element)),
+        rows_(e.type(op.result()).shape.end()[-2]),
+        columns_(e.type(op.result()).shape.back()),
+        depth_(e.type(op.operand(Role::Lhs)).shape.back()),
+        lanes_(std::min<std::int64_t>(columns_, e.target.vector_bytes / number_.element_size())),
+        panel_(std::min(columns_, lanes_ * e.target.vector_registers / 8)) {}
+
+  void emit() {
+    copy_to_buffer(e_, op_.result(), op_.operand(Role::Accumulator));
+    const Shape& shape = e_.type(op_.result()).shape;
+    e_.repeat(shape.size() == 3 ? shape[0] : 1, 1, [&](Value* batch) {
+      if (shape.size() == 3) batch_ = batch;
+      sums_ = matrix(op_.result());
+      prepare_lhs();
+      pack_rhs();
+      // A last strip of two rows would have too few sums to hide the latency of their additions.
+      const std::int64_t rest =
+          rows_ % strip_rows == 2 && rows_ > strip_rows ? 2 * short_strip_rows : rows_ % strip_rows;
+      strips(0, rows_ - rest, strip_rows);
+      strips(rows_ - rest, rest, std::min(rest, short_strip_rows));
+    });
+  }
+
+ private:
+  /// The current batch's matrix, of a tile that is in memory.
+  TileRef matrix(ir::Value value) {
+    TileRef tile = location(e_, value);
+    if (batch_ == nullptr) return tile;
+    return {address_of(e_, tile, e_.type(value), {batch_}), {tile.strides[1], tile.strides[2]}};
+  }
+
+  /// A run of one of the factors, in the type of the sums.
+  Value* factor(Role role, Run run) {
+    if (batch_ != nullptr) {
+      run.index.insert(run.index.begin(), batch_);
+      if (run.axis >= 0) ++run.axis;
+    }
+    const ir::Value value = op_.operand(role);
+    Value* elements = Reader(e_).read(value, run);
+    if (ir::is_float(number_.element)) return widen(e_, elements, e_.type(value).element);
+    const bool is_signed = op_.flag(role == Role::Lhs ? ir::Attr::Signed : ir::Attr::RhsSigned);
+    return b_.CreateIntCast(elements, register_type(e_, number_, run.lanes), is_signed);
+  }
+
+  Value* temporary(std::int64_t elements) {
+    return e_.temporary(elements * number_.element_size());
+  }
+
+  /// The left operand is only read one element at a time, so any layout will do.
+  void prepare_lhs() {
+    const ir::Value lhs = op_.operand(Role::Lhs);
+    if (e_.plan.form(lhs) != Form::Fused && e_.type(lhs).element == number_.element) {
+      lhs_ = matrix(lhs);
+      return;
+    }
+    lhs_ = dense(e_, temporary(rows_ * depth_), {rows_, depth_});
+    for_each_run(e_, {rows_, depth_},
+                 [&](const Run& run) { write(e_, lhs_, number_, run, factor(Role::Lhs, run)); });
+  }
+
+  Value* packed(Value* column, Value* k) {
+    return address_of(e_, {panels_, {e_.index(depth_), e_.index(panel_)}}, number_, {column, k});
+  }
+
+  void pack_rhs() {
+    panels_ = temporary(depth_ * columns_);
+    e_.repeat(depth_, 1, [&](Value* k) {
+      e_.repeat(columns_, panel_, [&](Value* column) {
+        Value* row =
+            factor(Role::Rhs, {{k, column}, panel_ > 1 ? 1 : -1, static_cast<unsigned>(panel_)});
+        b_.CreateAlignedStore(row, packed(column, k), alignment());
+      });
+    });
+  }
+
+  llvm::Align alignment() const { return llvm::Align(lanes_ * number_.element_size()); }
+
+  Value* plus(Value* address, std::int64_t elements) {
+    return b_.CreateConstGEP1_64(register_type(e_, number_), address, elements);
+  }
+
+  void strips(std::int64_t first, std::int64_t count, std::int64_t height) {
+    e_.repeat(count, height, [&](Value* offset) {
+      Value* row = b_.CreateAdd(offset, e_.index(first));
+      LlvmValues lhs_rows;
+      for (std::int64_t i = 0; i < height; ++i) {
+        lhs_rows.push_back(address_of(e_, lhs_, number_, {b_.CreateAdd(row, e_.index(i))}));
+      }
+      e_.repeat(columns_, panel_, [&](Value* column) {
+        micro_kernel(lhs_rows, packed(column, e_.index(0)),
+                     address_of(e_, sums_, number_, {row, column}));
+      });
+    });
+  }
+
+  Value* multiply_add(Value* x, Value* y, Value* sum) {
+    if (!ir::is_float(number_.element)) return b_.CreateAdd(sum, b_.CreateMul(x, y));
+    return b_.CreateIntrinsic(llvm::Intrinsic::fmuladd, {sum->getType()}, {x, y, sum});
+  }
+
+  void micro_kernel(const LlvmValues& lhs_rows, Value* panel, Value* corner) {
+    llvm::Type* element = register_type(e_, number_);
+    llvm::Type* vector = register_type(e_, number_, static_cast<unsigned>(lanes_));
+    LlvmValues places;
+    LlvmValues sums;
+    for (std::int64_t row = 0; row < std::ssize(lhs_rows); ++row) {
+      for (std::int64_t column = 0; column < panel_; column += lanes_) {
+        places.push_back(plus(corner, row * columns_ + column));
+        sums.push_back(b_.CreateAlignedLoad(vector, places.back(), alignment()));
+      }
+    }
+    const std::int64_t unrolled = std::min(depth_, unrolled_depth);
+    sums = e_.fold(depth_, unrolled, sums, [&](Value* first, LlvmValues state) {
+      for (std::int64_t i = 0; i < unrolled; ++i) {
+        Value* k = b_.CreateNSWAdd(first, e_.index(i));
+        Value* panel_row = b_.CreateGEP(element, panel, b_.CreateMul(k, e_.index(panel_)));
+        LlvmValues right;
+        for (std::int64_t column = 0; column < panel_; column += lanes_) {
+          right.push_back(b_.CreateAlignedLoad(vector, plus(panel_row, column), alignment()));
+        }
+        auto sum = state.begin();
+        for (Value* row : lhs_rows) {
+          Value* left =
+              b_.CreateLoad(element, address_of(e_, {row, {lhs_.strides[1]}}, number_, {k}));
+          left = splat(e_, left, static_cast<unsigned>(lanes_));
+          for (Value* each : right) {
+            *sum = multiply_add(left, each, *sum);
+            ++sum;
+          }
+        }
+      }
+      return state;
+    });
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      b_.CreateAlignedStore(sums[i], places[i], alignment());
+  }
+
+  Emitter& e_;
+  llvm::IRBuilder<>& b_;
+  const ir::Op& op_;
+  ir::Type number_;
+  std::int64_t rows_;
+  std::int64_t columns_;
+  std::int64_t depth_;
+  std::int64_t lanes_;
+  std::int64_t panel_;  // Its width in elements.
+  Value* batch_ = nullptr;
+  TileRef sums_;
+  TileRef lhs_;
+  Value* panels_ = nullptr;
+};
+
+}  // namespace
+
+void emit_mma(Emitter& e, const ir::Op& op) { Product(e, op).emit(); }
+
+}  // namespace tilework::cpu

@@ -1,0 +1,109 @@
+#include "cpu/emitter.h"
+
+#include "cpu/abi.h"
+#include "support/memory.h"
+
+namespace tilework::cpu {
+
+Emitter::Emitter(llvm::Module& output, const ir::Module& source, const ir::Kernel& entry,
+                 const Target& cpu)
+    : code(output),
+      module(source),
+      kernel(entry),
+      target(cpu),
+      plan(make_plan(entry)),
+      b(output.getContext()),
+      function(llvm::Function::Create(
+          llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy(), b.getPtrTy()}, false),
+          llvm::Function::ExternalLinkage, block_symbol, output)),
+      scalars(entry.types.size()),
+      scratch_bytes(plan.scratch_bytes) {
+  function->setDoesNotThrow();
+  llvm::BasicBlock* first = new_block();
+  exit = new_block();
+  b.SetInsertPoint(exit);
+  b.CreateRetVoid();
+  b.SetInsertPoint(first);
+  for (const ir::Op* op : reporting_ops(entry)) sites.emplace(op, std::ssize(sites));
+}
+
+llvm::Value* Emitter::context_field(llvm::Type* type, std::size_t offset) {
+  return b.CreateLoad(type, b.CreateConstGEP1_64(b.getInt8Ty(), context(), offset));
+}
+
+llvm::Value* Emitter::scratch(std::size_t offset) {
+  return b.CreateConstGEP1_64(b.getInt8Ty(), function->getArg(1), offset);
+}
+
+llvm::Value* Emitter::temporary(std::int64_t bytes) {
+  const std::size_t offset = plan.scratch_bytes + temporary_bytes;
+  temporary_bytes += round_up(static_cast<std::size_t>(bytes), cache_line_bytes);
+  scratch_bytes = std::max(scratch_bytes, plan.scratch_bytes + temporary_bytes);
+  return scratch(offset);
+}
+
+llvm::Value* Emitter::table(const LlvmValues& words) {
+  llvm::Value* first = temporary(8 * std::ssize(words));
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    b.CreateStore(words[i], b.CreateConstGEP1_64(b.getInt64Ty(), first, i));
+  }
+  return first;
+}
+
+llvm::Value* Emitter::call(const std::string& name, const LlvmValues& arguments,
+                           llvm::Type* result) {
+  std::vector<llvm::Type*> types;
+  for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
+  auto* signature =
+      llvm::FunctionType::get(result != nullptr ? result : b.getVoidTy(), types, false);
+  llvm::CallInst* made = b.CreateCall(code.getOrInsertFunction(name, signature), arguments);
+  made->addFnAttr(llvm::Attribute::NoBuiltin);
+  return made;
+}
+
+LlvmValues Emitter::fold(std::int64_t end, std::int64_t step, LlvmValues state,
+                         const std::function<LlvmValues(llvm::Value*, const LlvmValues&)>& body) {
+  if (end <= 0) return state;
+  if (end <= step) return body(index(0), state);
+  llvm::BasicBlock* before = b.GetInsertBlock();
+  llvm::BasicBlock* head = new_block();
+  b.CreateBr(head);
+  b.SetInsertPoint(head);
+  state.push_back(index(0));
+  std::vector<llvm::PHINode*> phis;
+  for (llvm::Value* start : state)
+    phis.emplace_back(b.CreatePHI(start->getType(), 2))->addIncoming(start, before);
+
+  LlvmValues next = body(phis.back(), {phis.begin(), phis.end() - 1});
+  next.push_back(b.CreateNSWAdd(phis.back(), index(step)));
+  for (std::size_t i = 0; i < phis.size(); ++i) phis[i]->addIncoming(next[i], b.GetInsertBlock());
+  llvm::BasicBlock* after = new_block();
+  b.CreateCondBr(b.CreateICmpSLT(next.back(), index(end)), head, after);
+  b.SetInsertPoint(after);
+  next.pop_back();
+  return next;
+}
+
+void Emitter::repeat(std::int64_t end, std::int64_t step,
+                     const std::function<void(llvm::Value*)>& body) {
+  fold(end, step, {}, [&](llvm::Value* counter, const LlvmValues&) {
+    body(counter);
+    return LlvmValues{};
+  });
+}
+
+std::pair<llvm::BasicBlock*, llvm::BasicBlock*> Emitter::when(llvm::Value* condition,
+                                                              const std::function<void()>& body) {
+  llvm::BasicBlock* skipped = b.GetInsertBlock();
+  llvm::BasicBlock* taken = new_block();
+  llvm::BasicBlock* after = new_block();
+  b.CreateCondBr(condition, taken, after);
+  b.SetInsertPoint(taken);
+  body();
+  taken = b.GetInsertBlock();
+  if (taken->empty() || !taken->back().isTerminator()) b.CreateBr(after);
+  b.SetInsertPoint(after);
+  return {taken, skipped};
+}
+
+}  // namespace tilework::cpu

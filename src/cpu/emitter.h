@@ -1,0 +1,147 @@
+// Turns a kernel into LLVM IR: the state and the routines that the emit_*.cpp files share.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+
+#include <functional>
+#include <map>
+
+#include "cpu/plan.h"
+#include "cpu/target.h"
+
+namespace tilework::cpu {
+
+/// Adds the function and the constant that abi.h names.
+void emit_kernel(llvm::Module& code, const ir::Module& module, const ir::Kernel& kernel,
+                 const Target& target);
+
+using LlvmValues = std::vector<llvm::Value*>;
+
+/// A run of `lanes` elements of a tile, from `index` on along `axis`. One lane is a plain scalar.
+struct Run {
+  LlvmValues index;
+  int axis = -1;
+  unsigned lanes = 1;
+  auto operator<=>(const Run&) const = default;
+};
+
+/// A tile in memory. Strides count elements.
+struct TileRef {
+  llvm::Value* data = nullptr;
+  LlvmValues strides;
+};
+
+/// A tensor view at run time, in i64.
+struct View {
+  llvm::Value* data = nullptr;
+  LlvmValues extents;
+  LlvmValues strides;
+};
+
+struct Emitter {
+  Emitter(llvm::Module& output, const ir::Module& source, const ir::Kernel& entry,
+          const Target& cpu);
+
+  llvm::Module& code;
+  const ir::Module& module;
+  const ir::Kernel& kernel;
+  const Target& target;
+  const Plan plan;
+  llvm::IRBuilder<> b;
+  llvm::Function* function;
+  llvm::BasicBlock* exit;
+  std::map<const ir::Op*, std::int64_t> sites;
+
+  LlvmValues scalars;  ///< By value id.
+  std::map<ir::Value, View> views;
+  std::map<ir::Value, TileRef> windows;
+  std::size_t temporary_bytes = 0;  ///< In use by the current op, above the plan's buffers.
+  std::size_t scratch_bytes;
+
+  const ir::Type& type(ir::Value value) const { return kernel.type(value); }
+  llvm::Value* index(std::int64_t value) { return b.getInt64(static_cast<std::uint64_t>(value)); }
+  llvm::BasicBlock* new_block() {
+    return llvm::BasicBlock::Create(code.getContext(), "", function);
+  }
+  llvm::Value* context() const { return function->getArg(0); }
+  llvm::Value* context_field(llvm::Type* type, std::size_t offset);
+  llvm::Value* scratch(std::size_t offset);
+  /// Scratch memory that lasts until the next op.
+  llvm::Value* temporary(std::int64_t bytes);
+  /// A temporary array of these 8-byte values.
+  llvm::Value* table(const LlvmValues& words);
+  /// Calls a function of the runtime, which returns nothing unless `result` is given.
+  llvm::Value* call(const std::string& name, const LlvmValues& arguments,
+                    llvm::Type* result = nullptr);
+
+  /// Runs `body` with 0, `step`, ... below `end`, threading `state` through it.
+  LlvmValues fold(std::int64_t end, std::int64_t step, LlvmValues state,
+                  const std::function<LlvmValues(llvm::Value*, const LlvmValues&)>& body);
+  void repeat(std::int64_t end, std::int64_t step, const std::function<void(llvm::Value*)>& body);
+  /// Runs `body` if the condition holds. Returns the two blocks that lead on, the taken one first.
+  std::pair<llvm::BasicBlock*, llvm::BasicBlock*> when(llvm::Value* condition,
+                                                       const std::function<void()>& body);
+};
+
+// emit_elementwise.cpp
+
+/// In registers f16 and bf16 are i16, and tf32 is float. In memory an i1 is also a byte.
+llvm::Type* register_type(Emitter& e, const ir::Type& type, unsigned lanes = 1);
+llvm::Type* memory_type(Emitter& e, const ir::Type& type, unsigned lanes = 1);
+llvm::Value* from_memory(Emitter& e, llvm::Value* stored, const ir::Type& type);
+llvm::Value* to_memory(Emitter& e, llvm::Value* value, const ir::Type& type);
+llvm::Value* splat(Emitter& e, llvm::Value* scalar, unsigned lanes);
+llvm::Value* constant(Emitter& e, ir::Scalar element, ir::Bits bits, unsigned lanes);
+/// A float of any type as float, or as double if it is f64.
+llvm::Value* widen(Emitter& e, llvm::Value* value, ir::Scalar element);
+llvm::Value* elementwise(Emitter& e, const ir::Op& op, const LlvmValues& operands);
+
+// emit_tiles.cpp
+
+/// Computes runs of tiles within one iteration of a loop nest, fused producers and all.
+class Reader {
+ public:
+  explicit Reader(Emitter& e) : e_(e) {}
+  llvm::Value* read(ir::Value value, const Run& run);
+  /// The op's result, whether or not that is fused.
+  llvm::Value* compute(const ir::Op& op, const Run& run);
+
+ private:
+  llvm::Value* rearranged(const ir::Op& op, const Run& run);
+
+  Emitter& e_;
+  std::map<std::pair<ir::Value, Run>, llvm::Value*> known_;
+};
+
+TileRef dense(Emitter& e, llvm::Value* data, const Shape& shape);
+/// Where a Window or Stored tile is.
+TileRef location(Emitter& e, ir::Value value);
+llvm::Value* address_of(Emitter& e, const TileRef& tile, const ir::Type& type,
+                        const LlvmValues& index);
+void write(Emitter& e, const TileRef& tile, const ir::Type& type, const Run& run,
+           llvm::Value* value);
+/// A loop nest over the shape, in runs of a few vectors, or of at most `max_lanes` if that is
+/// given.
+void for_each_run(Emitter& e, const Shape& shape, const std::function<void(const Run&)>& body,
+                  std::int64_t max_lanes = 0);
+void copy_to(Emitter& e, const TileRef& destination, ir::Value value);
+/// The same for the buffer that the plan gives `holder`, unless the elements are already there.
+void copy_to_buffer(Emitter& e, ir::Value holder, ir::Value value);
+/// Gives the op's result its elements, in its register or its buffer.
+void define(Emitter& e, ir::Value result, const Run& run, llvm::Value* elements);
+/// An element-wise op or a rearrangement whose result is not fused.
+void emit_map(Emitter& e, const ir::Op& op);
+void emit_reduce(Emitter& e, const ir::Op& op);
+
+// emit_memory.cpp
+void emit_tensor_view(Emitter& e, const ir::Op& op);
+void emit_view_access(Emitter& e, const ir::Op& op);
+void emit_pointer_access(Emitter& e, const ir::Op& op);
+void emit_print(Emitter& e, const ir::Op& op);
+void emit_assert(Emitter& e, const ir::Op& op);
+
+// emit_mma.cpp
+void emit_mma(Emitter& e, const ir::Op& op);
+
+}  // namespace tilework::cpu

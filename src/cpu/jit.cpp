@@ -1,0 +1,123 @@
+#include "cpu/jit.h"
+
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <mutex>
+
+#include "cpu/emitter.h"
+#include "ir/printer.h"
+#include "support/cache.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace tilework::cpu {
+namespace {
+
+namespace orc = llvm::orc;
+
+// Beyond this, optimising takes longer than a kernel that is so long is likely to run.
+constexpr unsigned max_optimised_instructions = 30'000;
+
+void require(llvm::Error error) {
+  if (error) fail("the CPU's code generator failed: {}", llvm::toString(std::move(error)));
+}
+
+template <typename T>
+T require(llvm::Expected<T> value) {
+  require(value.takeError());
+  return std::move(*value);
+}
+
+orc::JITTargetMachineBuilder machine_builder(const Target& target) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+  orc::JITTargetMachineBuilder builder{llvm::Triple(llvm::sys::getProcessTriple())};
+  builder.setCPU(target.cpu).setFeatures(target.features);
+  builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  return builder;
+}
+
+// The emitter's output is already vector code in SSA form, so no IR passes run: they would take
+// longer than instruction selection and find little.
+std::string generate_object(const ir::Module& module, const ir::Kernel& kernel,
+                            const Target& target, const std::optional<std::string>& dump_path) {
+  const std::unique_ptr<llvm::TargetMachine> machine =
+      require(machine_builder(target).createTargetMachine());
+  llvm::LLVMContext context;
+  llvm::Module code(kernel.name, context);
+  code.setDataLayout(machine->createDataLayout());
+  emit_kernel(code, module, kernel, target);
+
+  std::string listing;
+  llvm::raw_string_ostream stream(listing);
+  if (llvm::verifyModule(code, &stream)) internal_error("invalid LLVM IR: " + listing);
+  if (dump_path) {
+    code.print(stream, nullptr);
+    write_file(*dump_path, listing);
+  }
+  if (code.getInstructionCount() > max_optimised_instructions) {
+    machine->setOptLevel(llvm::CodeGenOptLevel::None);
+  }
+  return require(orc::SimpleCompiler(*machine)(code))->getBuffer().str();
+}
+
+CompiledKernel load(const std::string& object, const Target& target) {
+  const std::shared_ptr<orc::LLJIT> jit =
+      require(orc::LLJITBuilder()
+                  .setJITTargetMachineBuilder(machine_builder(target))
+                  .setPlatformSetUp(orc::setUpInactivePlatform)
+                  .setLinkProcessSymbolsByDefault(false)
+                  .create());
+  orc::SymbolMap symbols;
+  for (const RuntimeSymbol& symbol : runtime_symbols()) {
+    symbols[jit->mangleAndIntern(symbol.name)] = {orc::ExecutorAddr::fromPtr(symbol.address),
+                                                  llvm::JITSymbolFlags::Exported};
+  }
+  require(jit->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))));
+  require(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
+  return {require(jit->lookup(block_symbol)).toPtr<BlockFunction>(),
+          *require(jit->lookup(scratch_size_symbol)).toPtr<const std::uint64_t*>(), jit};
+}
+
+}  // namespace
+
+Target host_target() {
+  const llvm::StringMap<bool> has = llvm::sys::getHostCPUFeatures();
+  std::vector<std::string> features;
+  for (const auto& feature : has)
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  std::ranges::sort(features);
+  Target target{llvm::sys::getHostCPUName().str(), join(features, ","), 16, 16, "sse2"};
+  if (has.lookup("neon")) target = {target.cpu, target.features, 16, 32, "advsimd"};
+  if (has.lookup("avx2") && has.lookup("fma"))
+    target = {target.cpu, target.features, 32, 16, "avx2"};
+  if (has.lookup("avx512f") && has.lookup("avx512vl"))
+    target = {target.cpu, target.features, 64, 32, "avx512f"};
+  target.maths_bytes = target.vector_bytes;
+  return target;
+}
+
+CompiledKernel compile(const ir::Module& module, const ir::Kernel& kernel, const Target& target) {
+  const std::optional<std::string> dump_path = environment("TILEWORK_DUMP_LLVM");
+  const Cache cache = Cache::for_user();
+  const std::string key =
+      Cache::key({"object", ir::to_string(kernel),
+                  join(module.globals, ",", [](const ir::Global& g) { return g.name; }),
+                  text("{} {} {} {} {}", target.cpu, target.features, target.vector_bytes,
+                       target.vector_registers, target.instruction_set)});
+  std::optional<std::string> object = dump_path ? std::nullopt : cache.find(key);
+  if (!object) {
+    object = generate_object(module, kernel, target, dump_path);
+    cache.store(key, *object);
+  }
+  return load(*object, target);
+}
+
+}  // namespace tilework::cpu

@@ -1,0 +1,315 @@
+#include "cpu/plan.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "ir/memory_roots.h"
+#include "support/memory.h"
+
+namespace tilework::cpu {
+namespace {
+
+using ir::Op;
+using ir::Opcode;
+using ir::Role;
+using ir::Value;
+
+// Longer chains are cut by a store, which bounds the code generator's recursion.
+constexpr int max_fused_depth = 64;
+
+/// Ops are numbered in text order. `end` is a number of its own, after the op's regions.
+struct Place {
+  std::size_t start = 0;
+  std::size_t end = 0;
+  const Op* loop = nullptr;  ///< The innermost one around the op.
+};
+
+/// An op in whose loop nest a value ends up being read.
+struct Sink {
+  const Op* op;
+  bool moved = false;     ///< It reads other elements than the one that it is writing.
+  bool repeated = false;  ///< It reads an element many times.
+  int depth = 0;
+};
+
+struct Buffer {
+  std::size_t bytes;
+  std::size_t start;
+  std::size_t end;
+  std::size_t offset = 0;
+};
+
+bool is_rearrangement(const Op& op) {
+  return op.opcode == Opcode::Broadcast || op.opcode == Opcode::Reshape ||
+         op.opcode == Opcode::Permute || op.opcode == Opcode::Extract;
+}
+
+class Planner {
+ public:
+  explicit Planner(const ir::Kernel& kernel)
+      : kernel_(kernel),
+        roots_(kernel),
+        plan_{ir::defining_ops(kernel), std::vector(kernel.types.size(), Form::Register),
+              std::vector<std::size_t>(kernel.types.size())},
+        values_(kernel.types.size()) {}
+
+  Plan run() {
+    survey(kernel_.body, nullptr);
+    for (auto op = ops_.rbegin(); op != ops_.rend(); ++op) {
+      for (const Value result : (*op)->results) choose_form(result, *op);
+    }
+    for (const Op* op : ops_) {
+      if (!op->is_loop()) continue;
+      for (const Value argument : op->carried()) choose_form(argument, nullptr);
+    }
+    for (const Op* op : ops_) assign_buffers(*op);
+    lay_out();
+    return std::move(plan_);
+  }
+
+ private:
+  struct ValueFacts {
+    const Op* loop = nullptr;   // The innermost one in which it is defined.
+    bool from_scalars = false;  // No tile in memory goes into it.
+    std::vector<const Op*> users;
+    std::vector<Sink> sinks;
+    std::size_t last_use = 0;
+    std::optional<std::size_t> buffer;
+  };
+
+  bool is_tile(Value value) const {
+    return kernel_.type(value).is_tile() && !kernel_.type(value).is_scalar();
+  }
+
+  std::size_t bytes_of(Value value) const {
+    const ir::Type& type = kernel_.type(value);
+    return static_cast<std::size_t>(ir::element_count(type.shape) * type.element_size());
+  }
+
+  void survey(const ir::Region& region, const Op* loop) {
+    for (const Value argument : region.arguments) values_[argument.id].loop = loop;
+    for (const Op& op : region.ops) {
+      ops_.push_back(&op);
+      const std::size_t start = ++clock_;
+      if (op.info().writes()) writes_[roots_.root(op)].emplace(start, &op);
+      bool from_scalars = op.info().is_elementwise() || is_rearrangement(op) ||
+                          op.opcode == Opcode::Constant || op.opcode == Opcode::Iota;
+      for (const Value operand : op.all_operands()) {
+        std::vector<const Op*>& users = values_[operand.id].users;
+        if (users.empty() || users.back() != &op) users.push_back(&op);
+        from_scalars = from_scalars && (!is_tile(operand) || values_[operand.id].from_scalars);
+      }
+      if (op.opcode != Opcode::Reduce) {
+        for (const ir::Region& inner : op.regions) survey(inner, op.is_loop() ? &op : loop);
+      }
+      places_[&op] = {start, ++clock_, loop};
+      for (const Value result : op.results) {
+        values_[result.id].loop = loop;
+        values_[result.id].from_scalars = from_scalars;
+      }
+    }
+  }
+
+  static void add_sink(std::vector<Sink>& sinks, const Sink& sink) {
+    const auto known = std::ranges::find(sinks, sink.op, &Sink::op);
+    if (known == sinks.end()) {
+      sinks.push_back(sink);
+      return;
+    }
+    *known = {sink.op, known->moved || sink.moved, known->repeated || sink.repeated,
+              std::max(known->depth, sink.depth)};
+  }
+
+  static bool moves(const Op& user, Value value) {
+    if (user.opcode == Opcode::MmaF || user.opcode == Opcode::MmaI) {
+      return user.operand(Role::Lhs) == value || user.operand(Role::Rhs) == value;
+    }
+    return !user.info().is_elementwise() && user.opcode != Opcode::Reshape &&
+           user.opcode != Opcode::StoreView;
+  }
+
+  void find_sinks(Value value) {
+    ValueFacts& facts = values_[value.id];
+    for (const Op* user : facts.users) {
+      const bool moved = moves(*user, value);
+      const bool repeated = user->opcode == Opcode::Broadcast;
+      const bool passes_on = user->info().is_pure() && plan_.form(user->result()) == Form::Fused;
+      if (!passes_on) {
+        add_sink(facts.sinks, {user, moved, repeated});
+        continue;
+      }
+      for (const Sink& sink : values_[user->result().id].sinks) {
+        add_sink(facts.sinks,
+                 {sink.op, sink.moved || moved, sink.repeated || repeated, sink.depth + 1});
+      }
+    }
+    // A value from outside a loop must last through all of its iterations.
+    for (const Sink& sink : facts.sinks) {
+      std::size_t until = places_[sink.op].start;
+      for (const Op* loop = places_[sink.op].loop; loop != facts.loop; loop = places_[loop].loop) {
+        until = places_[loop].end;
+      }
+      facts.last_use = std::max(facts.last_use, until);
+    }
+  }
+
+  /// Whether the array may change under a loaded tile that is still needed.
+  bool is_overwritten(const Op& load) {
+    const ValueFacts& facts = values_[load.result().id];
+    const std::map<std::size_t, const Op*>& writes = writes_[roots_.root(load)];
+    const auto next = writes.upper_bound(places_[&load].start);
+    if (next == writes.end() || next->first > facts.last_use) return false;
+    // Storing each element back where it came from is safe.
+    const Op& write = *next->second;
+    const auto sink = std::ranges::find(facts.sinks, &write, &Sink::op);
+    return next->first < facts.last_use || sink == facts.sinks.end() || sink->moved ||
+           write.operand(Role::Address) != load.operand(Role::Address) ||
+           write.group(Role::Indices) != load.group(Role::Indices);
+  }
+
+  Form form_of(Value value, const Op& op) {
+    const ValueFacts& facts = values_[value.id];
+    const auto any_user = [&](const auto& test) { return std::ranges::any_of(facts.users, test); };
+    const bool needs_layout = any_user([&](const Op* user) {
+      return user->opcode == Opcode::Reshape &&
+             !matching_axes(kernel_.type(value).shape, kernel_.type(user->result()).shape);
+    });
+    if (needs_layout) return Form::Stored;
+    if (op.opcode == Opcode::LoadView) return is_overwritten(op) ? Form::Stored : Form::Window;
+    if (op.opcode == Opcode::Constant || op.opcode == Opcode::Iota) return Form::Fused;
+    if (!op.info().is_elementwise() && !is_rearrangement(op)) return Form::Stored;
+
+    // A terminator overwrites the very buffers that a fused operand might read.
+    const bool leaves =
+        any_user([](const Op* user) { return user->info().op_class == ir::OpClass::Terminator; });
+    const bool too_deep =
+        std::ranges::any_of(facts.sinks, [](const Sink& s) { return s.depth >= max_fused_depth; });
+    if ((leaves && !facts.from_scalars) || too_deep) return Form::Stored;
+    if (is_rearrangement(op) && op.opcode != Opcode::Permute) return Form::Fused;
+    const bool computed_once = facts.sinks.size() == 1 && !facts.sinks[0].repeated &&
+                               places_[facts.sinks[0].op].loop == facts.loop;
+    return computed_once ? Form::Fused : Form::Stored;
+  }
+
+  void choose_form(Value value, const Op* op) {
+    if (!is_tile(value)) return;
+    find_sinks(value);
+    plan_.forms[value.id] = op != nullptr ? form_of(value, *op) : Form::Stored;
+    if (plan_.form(value) != Form::Stored) return;
+    for (const Sink& sink : values_[value.id].sinks) {
+      if (!sink.moved && places_[sink.op].start == values_[value.id].last_use)
+        donors_[sink.op].push_back(value);
+    }
+  }
+
+  std::size_t new_buffer(std::size_t bytes, std::size_t start) {
+    buffers_.push_back({round_up(bytes, cache_line_bytes), start, start});
+    return buffers_.size() - 1;
+  }
+
+  void place(Value value, std::optional<std::size_t> shared, const Op& op) {
+    const std::size_t buffer = shared ? *shared : new_buffer(bytes_of(value), places_[&op].start);
+    values_[value.id].buffer = buffer;
+    buffers_[buffer].end =
+        std::max({buffers_[buffer].end, values_[value.id].last_use, places_[&op].end});
+  }
+
+  /// An op may write its result over an operand that dies there. The oldest such buffer is the
+  /// likeliest to be a loop's own, which then needs no copy at the end of the iteration.
+  std::optional<std::size_t> donated_to(const Op& op) {
+    std::optional<std::size_t> oldest;
+    for (const Value donor : donors_[&op]) {
+      if (kernel_.type(donor).element_size() != kernel_.type(op.result()).element_size()) continue;
+      if (!oldest || values_[donor.id].buffer < oldest) oldest = values_[donor.id].buffer;
+    }
+    return oldest;
+  }
+
+  void assign_loop_buffers(const Op& loop) {
+    const ir::Values& starts = loop.group(Role::Items);
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      if (!is_tile(starts[i])) continue;
+      const ValueFacts& start = values_[starts[i].id];
+      const bool dies_here = plan_.form(starts[i]) == Form::Stored &&
+                             start.last_use == places_[&loop].start &&
+                             std::ranges::count(starts, starts[i]) == 1;
+      place(loop.carried()[i], dies_here ? start.buffer : std::nullopt, loop);
+      if (loop.opcode == Opcode::For)
+        place(loop.results[i], values_[loop.carried()[i].id].buffer, loop);
+    }
+  }
+
+  void assign_buffers(const Op& op) {
+    if (op.opcode == Opcode::Alloca) {
+      const auto bytes =
+          op.integer(ir::Attr::Count) * ir::byte_size(kernel_.type(op.result()).element);
+      values_[op.result().id].buffer =
+          new_buffer(static_cast<std::size_t>(bytes), places_[&op].start);
+      buffers_.back().end = clock_;
+    }
+    if (op.is_loop()) assign_loop_buffers(op);
+    for (const Value result : op.results) {
+      const bool in_memory =
+          plan_.form(result) == Form::Stored || plan_.form(result) == Form::Window;
+      if (in_memory && !values_[result.id].buffer) place(result, donated_to(op), op);
+    }
+  }
+
+  /// First fit. The buffers are already in the order of their starts.
+  void lay_out() {
+    std::map<std::size_t, const Buffer*> live;
+    for (Buffer& buffer : buffers_) {
+      std::erase_if(live, [&](const auto& entry) { return entry.second->end < buffer.start; });
+      for (const auto& [offset, other] : live) {
+        if (buffer.offset + buffer.bytes <= offset) break;
+        buffer.offset = offset + other->bytes;
+      }
+      live.emplace(buffer.offset, &buffer);
+      plan_.scratch_bytes = std::max(plan_.scratch_bytes, buffer.offset + buffer.bytes);
+    }
+    for (std::size_t id = 0; id < values_.size(); ++id) {
+      if (const std::optional<std::size_t> buffer = values_[id].buffer)
+        plan_.offsets[id] = buffers_[*buffer].offset;
+    }
+  }
+
+  const ir::Kernel& kernel_;
+  ir::MemoryRoots roots_;
+  Plan plan_;
+  std::vector<ValueFacts> values_;
+  std::vector<const Op*> ops_;
+  std::size_t clock_ = 0;
+  std::unordered_map<const Op*, Place> places_;
+  std::unordered_map<const Op*, ir::Values> donors_;
+  std::map<Value, std::map<std::size_t, const Op*>> writes_;
+  std::vector<Buffer> buffers_;
+};
+
+}  // namespace
+
+std::optional<std::size_t> Plan::stored_at(ir::Value value) const {
+  while (form(value) == Form::Fused && definitions[value.id]->opcode == Opcode::Reshape) {
+    value = definitions[value.id]->operand(Role::Source);
+  }
+  return form(value) == Form::Stored ? std::optional(offsets[value.id]) : std::nullopt;
+}
+
+Plan make_plan(const ir::Kernel& kernel) { return Planner(kernel).run(); }
+
+std::optional<std::vector<int>> matching_axes(const Shape& from, const Shape& to) {
+  std::vector<int> axes;
+  auto next = to.begin();
+  for (const std::int64_t extent : from) {
+    if (extent == 1) {
+      axes.push_back(-1);
+      continue;
+    }
+    next = std::find_if(next, to.end(), [](std::int64_t other) { return other != 1; });
+    if (next == to.end() || *next != extent) return std::nullopt;
+    axes.push_back(static_cast<int>(next++ - to.begin()));
+  }
+  return axes;
+}
+
+}  // namespace tilework::cpu

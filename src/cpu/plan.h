@@ -1,0 +1,36 @@
+// Decides where each tile of a kernel lives: what is fused into its consumer's loop, what is read
+// straight from an array, and what is stored where in a thread's scratch memory.
+#pragma once
+
+#include "ir/module.h"
+
+namespace tilework::cpu {
+
+enum class Form : std::uint8_t {
+  Register,  ///< A scalar, a view or a token.
+  Fused,     ///< Computed inside the loop nest of whatever consumes it.
+  Window,    ///< A loaded tile that stays in its array. Only an edge tile is copied to scratch.
+  Stored,    ///< Row-major in scratch.
+};
+
+struct Plan {
+  std::vector<const ir::Op*> definitions;  ///< By value id, as are the next two.
+  std::vector<Form> forms;
+  std::vector<std::size_t> offsets;  ///< In scratch, for Window and Stored values and allocas.
+  std::size_t scratch_bytes = 0;
+
+  Form form(ir::Value value) const { return forms[value.id]; }
+  /// Where in scratch the value's elements already lie in row-major order, if they do.
+  std::optional<std::size_t> stored_at(ir::Value value) const;
+};
+
+Plan make_plan(const ir::Kernel& kernel);
+
+/// For a reshape that only adds or drops axes of extent 1: for each axis of `from`, the axis of
+/// `to` that it becomes, or -1 if its extent is 1.
+std::optional<std::vector<int>> matching_axes(const Shape& from, const Shape& to);
+
+/// Whether a tile of pointers is known to be consecutive along the axis.
+bool is_consecutive(const ir::Kernel& kernel, const Plan& plan, ir::Value pointers, int axis);
+
+}  // namespace tilework::cpu

@@ -1,0 +1,18 @@
+// Device 0 of the CUDA driver, as a device for Programs.
+#pragma once
+
+#include <memory>
+
+#include "ir/device.h"
+
+namespace tilework::cuda {
+
+/// Compiles for the device and copies the buffers to it. With `will_mute`, a run that drops its
+/// printed text is prepared for too, so that its time does not include compiling.
+std::unique_ptr<ir::Device> open(const ir::Program& program, const ir::Bindings& bindings,
+                                 bool will_mute);
+
+/// Device 0's, if there is one that Tile IR supports; otherwise the default.
+std::string detect_architecture();
+
+}  // namespace tilework::cuda

@@ -1,0 +1,67 @@
+#include "cuda/target.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "bytecode/writer.h"
+#include "support/error.h"
+
+namespace tilework::cuda {
+namespace {
+
+using enum ir::Version;
+
+struct Architecture {
+  std::string_view name;
+  ir::Version since;
+  int max_ctas;  ///< Blocks in a cluster; clusters came with sm_90.
+};
+
+constexpr auto architectures = std::to_array<Architecture>({
+    {"sm_80", V13_2, 1},
+    {"sm_86", V13_2, 1},
+    {"sm_87", V13_2, 1},
+    {"sm_88", V13_2, 1},
+    {"sm_89", V13_2, 1},
+    {"sm_90", V13_3, 16},
+    {"sm_100", V13_1, 16},
+    {"sm_103", V13_1, 16},
+    {"sm_107", V13_4, 16},
+    {"sm_110", V13_1, 16},
+    {"sm_120", V13_1, 16},
+    {"sm_121", V13_1, 16},
+});
+
+const Architecture* find(std::string_view name) {
+  const auto* found = std::ranges::find(architectures, name, &Architecture::name);
+  return found == architectures.end() ? nullptr : found;
+}
+
+}  // namespace
+
+std::optional<ir::Version> first_version(std::string_view architecture) {
+  const Architecture* known = find(architecture);
+  return known != nullptr ? std::optional(known->since) : std::nullopt;
+}
+
+Bytecode to_bytecode(const ir::Module& module, const Target& target) {
+  const Architecture* known = find(target.architecture);
+  if (known == nullptr) {
+    throw Error(
+        text("Tile IR has no target '{}'; the targets are {}", printable(target.architecture),
+             join(architectures, ", ", [](const Architecture& each) { return each.name; })),
+        ErrorKind::Usage);
+  }
+  if (const int ctas = target.num_ctas.value_or(1);
+      ctas < 1 || ctas > known->max_ctas || !std::has_single_bit(static_cast<unsigned>(ctas))) {
+    throw Error(text("the number of CTAs is {}, but for {} it must be {}", ctas, known->name,
+                     known->max_ctas == 1 ? "1" : text("a power of two up to {}", known->max_ctas)),
+                ErrorKind::Usage);
+  }
+  const ir::Version version =
+      target.version.value_or(std::max(bytecode::oldest_version(module), known->since));
+  return {bytecode::write(module, {version, target.num_ctas, target.architecture}), version};
+}
+
+}  // namespace tilework::cuda

@@ -1,0 +1,139 @@
+#include "cuda/tileiras.h"
+
+#include <charconv>
+#include <csignal>
+#include <cstring>
+
+#include "ir/device.h"
+#include "support/cache.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/subprocess.h"
+
+namespace tilework::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int rejected_input = 3;
+constexpr int failed_to_compile = 5;
+constexpr std::size_t max_quoted_bytes = 2000;
+
+fs::path toolkit_root(const fs::path& tileiras) { return tileiras.parent_path().parent_path(); }
+
+/// Tells one installation from another without the time that running it would take.
+std::string identity(const fs::path& tileiras) {
+  const fs::path root = toolkit_root(tileiras);
+  std::string stamps;
+  for (const fs::path& file : {tileiras, root / "bin/ptxas", root / "lib/libnvvm.so.4",
+                               root / "nvvm/lib64/libnvvm.so.4", root / "lib/libnvJitLink.so.13"}) {
+    std::error_code error;
+    stamps += text("{} {} {}\n", file.string(), fs::file_size(file, error),
+                   fs::last_write_time(file, error).time_since_epoch().count());
+  }
+  return stamps;
+}
+
+/// The tool's own words, indented below ours.
+std::string quotation(const ProcessResult& result) {
+  std::string quoted;
+  std::string_view rest = std::string_view(result.output).substr(0, max_quoted_bytes);
+  while (!rest.empty()) {
+    const std::size_t end = std::min(rest.find('\n'), rest.size());
+    if (end > 0) quoted += "\n  tileiras: " + printable(rest.substr(0, end));
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  return quoted;
+}
+
+[[noreturn]] void explain(const ProcessResult& result, const fs::path& tileiras,
+                          const ir::Module& module, const Target& target) {
+  if (result.signal == SIGINT) ir::throw_interrupted();
+  const fs::path root = toolkit_root(tileiras);
+  std::string cause = text("tileiras failed with status {}", result.exit_status);
+  ErrorKind kind = ErrorKind::Input;
+  if (result.signal != 0) {
+    cause = text(
+        "tileiras crashed ({}). That is a fault in tileiras, seen with large tiles that are "
+        "carried through GOTO loops; another release, or a FOR or WHILE loop, may avoid it",
+        strsignal(result.signal));
+  } else if (result.exit_status == 0) {
+    cause = "tileiras reported success, but wrote no cubin";
+  } else if (result.exit_status == rejected_input) {
+    cause = text("tileiras rejected the kernel for {}", target.architecture);
+  } else if (std::error_code error;
+             result.exit_status == failed_to_compile && !fs::exists(root / "bin/ptxas", error)) {
+    cause = text(
+        "tileiras needs ptxas and libnvvm of its own release under {}; install the matching "
+        "nvidia-cuda-nvcc and nvidia-nvvm",
+        root.string());
+    kind = ErrorKind::Unavailable;
+  } else if (result.exit_status == failed_to_compile) {
+    cause = text(
+        "tileiras could not compile the kernel for {}. Either it needs more than that GPU "
+        "has, so try smaller tiles, or the ptxas and libnvvm under {} are of another release",
+        target.architecture, root.string());
+  }
+  throw Error({Diagnostic{.message = cause + quotation(result),
+                          .file = module.source ? module.source->name : ""}},
+              kind);
+}
+
+void require_release(const fs::path& tileiras, const Target& target, ir::Version written) {
+  const int release = tileiras_release(tileiras);
+  const auto require = [&](ir::Version needed, const std::string& purpose) {
+    if (release >= static_cast<int>(needed)) return;
+    throw Error(text("{} is release {}.{}, but {} needs {} or later; upgrade nvidia-cuda-tileiras",
+                     tileiras.string(), ir::major_version, release, purpose, to_string(needed)),
+                ErrorKind::Unavailable);
+  };
+  require(first_version(target.architecture).value_or(written), target.architecture);
+  require(written, target.version ? "the bytecode version asked for" : "this program");
+}
+
+}  // namespace
+
+int tileiras_release(const fs::path& tileiras) {
+  const ProcessResult result = run_process({tileiras, "--version"});
+  const std::string marker = text("release {}.", ir::major_version);
+  const std::size_t found = result.output.find(marker);
+  int minor = 0;
+  if (found == std::string::npos ||
+      std::from_chars(result.output.data() + found + marker.size(),
+                      result.output.data() + result.output.size(), minor)
+              .ec != std::errc()) {
+    throw Error(text("{} does not report a CUDA {} release{}", tileiras.string(), ir::major_version,
+                     quotation(result)),
+                ErrorKind::Unavailable);
+  }
+  return minor;
+}
+
+std::string compile_cubin(const ir::Module& module, const Target& target) {
+  const Bytecode bytecode = to_bytecode(module, target);
+  const fs::path tileiras = find_tileiras();
+  const Cache cache = Cache::for_user();
+  const std::string key =
+      Cache::key({"cubin", bytecode.bytes, target.architecture, identity(tileiras)});
+  if (std::optional<std::string> cubin = cache.find(key)) return std::move(*cubin);
+
+  require_release(tileiras, target, bytecode.version);
+  const TemporaryFolder folder;
+  const fs::path input = folder.path() / "kernel.tilebc";
+  const fs::path output = folder.path() / "kernel.cubin";
+  write_file(input, bytecode.bytes);
+  // Any of these that names another toolkit makes tileiras fail without saying why.
+  const std::string root = toolkit_root(tileiras);
+  const ProcessResult result = run_process(
+      {tileiras, "--gpu-name=" + target.architecture, "--lineinfo", input, "-o", output},
+      {{"CUDA_HOME", root}, {"CUDA_ROOT", root}, {"CUDA_PATH", root}});
+  std::error_code error;
+  if (result.signal != 0 || result.exit_status != 0 || fs::is_empty(output, error) || error) {
+    explain(result, tileiras, module, target);
+  }
+  std::string cubin = read_file(output);
+  cache.store(key, cubin);
+  return cubin;
+}
+
+}  // namespace tilework::cuda

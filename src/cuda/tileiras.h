@@ -1,0 +1,20 @@
+// NVIDIA's assembler for Tile IR, which is found and run as a separate program.
+#pragma once
+
+#include <filesystem>
+
+#include "cuda/target.h"
+
+namespace tilework::cuda {
+
+/// Looks at TILEWORK_TILEIRAS, on PATH, under CUDA_HOME, and then for the wheel in Python's
+/// environments. Throws Error, with what to install, if there is none.
+std::filesystem::path find_tileiras();
+
+/// The minor number of the tool's release, which is also the newest bytecode that it reads.
+int tileiras_release(const std::filesystem::path& tileiras);
+
+/// From the cache, or else from tileiras.
+std::string compile_cubin(const ir::Module& module, const Target& target);
+
+}  // namespace tilework::cuda
