@@ -1,0 +1,28 @@
+// The whole public API.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tilework/array.h"
+#include "tilework/error.h"
+#include "tilework/program.h"
+
+namespace tilework {
+
+std::string_view version();
+
+/// Device 0's architecture, or sm_120 if there is no device that Tile IR supports.
+std::string detect_gpu_arch();
+
+struct Finding {
+  std::string subject;
+  bool found = false;
+  std::string detail;  ///< What was found, or else how to get it.
+};
+
+/// What this machine offers: its processor, tileiras, a GPU and the cache.
+std::vector<Finding> survey_machine();
+
+}  // namespace tilework

@@ -1,0 +1,31 @@
+// Works out everything that one run needs from the inputs: sizes, buffers and the grid.
+#pragma once
+
+#include "ir/device.h"
+#include "tilework/program.h"
+
+namespace tilework::api {
+
+struct Bound {
+  ir::Bindings bindings;
+  Arrays scalars;
+  std::string grid_origin;
+};
+
+/// `inputs` have the program's exact names. Throws Error with every missing or misshapen one.
+Bound bind(const ir::Program& program, Arrays inputs, const RunOptions& options);
+
+/// Floats lie in [-1, 1) and integers in 1 to 9. The values depend only on the arguments.
+Array random_array(DType type, const Shape& shape, std::string_view name);
+
+struct ChosenGrid {
+  ir::Grid grid;
+  std::string origin;
+};
+
+/// `stated` is what the program computed, for a launch whose rule is Stated.
+ChosenGrid choose_grid(const ir::Program& program, const ir::Launch& launch,
+                       const std::vector<Shape>& shapes, std::span<const std::int32_t> stated,
+                       const RunOptions& options);
+
+}  // namespace tilework::api

@@ -1,0 +1,109 @@
+#include "api/inputs.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "support/error.h"
+
+namespace tilework::api {
+namespace {
+
+std::vector<std::string> input_names(const ir::Program& program) {
+  std::vector<std::string> names;
+  names.reserve(program.scalars.size() + program.buffers.size());
+  for (const ir::ScalarParameter& scalar : program.scalars) names.push_back(scalar.name);
+  for (const ir::Buffer& buffer : program.buffers) {
+    if (buffer.is_input) names.push_back(buffer.name);
+  }
+  return names;
+}
+
+/// A type suffix may be left out, since shells and Python's keyword arguments dislike them.
+std::optional<std::string> find_input(const ir::Program& program, const std::string& name) {
+  std::vector<std::string> matches;
+  for (const std::string& known : input_names(program)) {
+    if (known == name) return known;
+    if (known.size() == name.size() + 1 && known.starts_with(name) &&
+        known.find_last_of("%!#$") == name.size()) {
+      matches.push_back(known);
+    }
+  }
+  if (matches.size() > 1) fail("{} could be {}; give its suffix", name, join(matches, " or "));
+  return matches.empty() ? std::nullopt : std::optional(matches.front());
+}
+
+std::string not_an_input(const ir::Program& program, const std::string& name) {
+  const std::vector<std::string> names = input_names(program);
+  const bool is_output = std::ranges::count(program.buffers, name, &ir::Buffer::name) > 0;
+  return text("{} is {}; {}", printable(name),
+              is_output ? "only an OUTPUT of this program, so it starts as zeros"
+                        : "not an input of this program",
+              names.empty() ? "the program has no inputs" : "the inputs are " + join(names, ", "));
+}
+
+std::string require_input(const ir::Program& program, const std::string& name) {
+  std::optional<std::string> exact = find_input(program, name);
+  if (!exact) throw Error(not_an_input(program, name));
+  return std::move(*exact);
+}
+
+void add(Arrays& inputs, const std::string& name, Array value) {
+  if (!inputs.emplace(name, std::move(value)).second) fail("{} is given more than once", name);
+}
+
+template <typename Number>
+std::optional<Number> parse(std::string_view written) {
+  Number number{};
+  const auto [end, error] =
+      std::from_chars(written.data(), written.data() + written.size(), number);
+  return error == std::errc() && end == written.data() + written.size() ? std::optional(number)
+                                                                        : std::nullopt;
+}
+
+Array read_value(const ir::Program& program, const std::string& name, const std::string& written) {
+  const std::string_view digits =
+      std::string_view(written).substr(written.starts_with('+') ? 1 : 0);
+  if (const auto integer = parse<std::int64_t>(digits)) return Array::integer(*integer);
+  if (const auto real = parse<double>(digits)) return Array::real(*real);
+  std::error_code error;
+  if (std::filesystem::exists(written, error)) return load_npy(written);
+  const bool is_scalar = std::ranges::count(program.scalars, name, &ir::ScalarParameter::name) > 0;
+  fail("{} is given as '{}', which is {}", name, printable(written),
+       is_scalar ? "neither a number nor a file" : "no file");
+}
+
+}  // namespace
+
+Arrays read_inputs(const ir::Program& program, std::span<const std::string> arguments,
+                   const WarningHandler& warn) {
+  Arrays inputs;
+  for (const std::string& argument : arguments) {
+    const std::size_t equals = argument.find('=');
+    std::error_code error;
+    // An archive's path may hold an equals sign too.
+    if (equals != std::string::npos && (find_input(program, argument.substr(0, equals)) ||
+                                        !std::filesystem::exists(argument, error))) {
+      const std::string name = require_input(program, argument.substr(0, equals));
+      add(inputs, name, read_value(program, name, argument.substr(equals + 1)));
+      continue;
+    }
+    for (auto& [member, array] : load_npz(argument)) {
+      if (const std::optional<std::string> name = find_input(program, member)) {
+        add(inputs, *name, std::move(array));
+      } else if (warn) {
+        warn({.severity = Severity::Warning,
+              .message = not_an_input(program, member),
+              .file = argument});
+      }
+    }
+  }
+  return inputs;
+}
+
+Arrays with_exact_names(const ir::Program& program, Arrays inputs) {
+  Arrays exact;
+  for (auto& [name, array] : inputs) add(exact, require_input(program, name), std::move(array));
+  return exact;
+}
+
+}  // namespace tilework::api

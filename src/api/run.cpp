@@ -1,0 +1,95 @@
+#include "api/run.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+
+#include "api/binding.h"
+#include "api/inputs.h"
+#include "checker/checker.h"
+#include "cpu/cpu.h"
+#include "cuda/gpu.h"
+#include "support/error.h"
+
+namespace tilework::api {
+namespace {
+
+constexpr int max_threads = 1024;
+
+template <typename Work>
+double seconds_of(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+void check_options(const RunOptions& options) {
+  if (options.repeat < 1) {
+    throw Error(text("the repeat count is {}, but must be at least 1", options.repeat),
+                ErrorKind::Usage);
+  }
+  if (!options.threads) return;
+  if (*options.threads < 1 || *options.threads > max_threads) {
+    throw Error(
+        text("the thread count is {}, but must be from 1 to {}", *options.threads, max_threads),
+        ErrorKind::Usage);
+  }
+  if (options.device != Device::Cpu && *options.threads > 1 && options.warn) {
+    options.warn({.severity = Severity::Warning,
+                  .message = "the thread count applies only to the CPU's JIT"});
+  }
+}
+
+std::unique_ptr<ir::Device> open_device(const ir::Program& program, const ir::Bindings& bindings,
+                                        const RunOptions& options) {
+  if (options.device == Device::Checker) return checker::open(program, bindings);
+  if (options.device == Device::Cuda) return cuda::open(program, bindings, options.repeat > 1);
+  return cpu::open(program, bindings, options.threads.value_or(cpu::default_threads()),
+                   cpu::host_target());
+}
+
+void print_to_stdout(std::string_view printed) {
+  if (std::fwrite(printed.data(), 1, printed.size(), stdout) != printed.size()) {
+    fail("cannot write to standard output: {}", last_system_error());
+  }
+}
+
+}  // namespace
+
+RunResult run(const ir::Program& program, Arrays inputs, const RunOptions& options) {
+  check_options(options);
+  Bound bound = bind(program, with_exact_names(program, std::move(inputs)), options);
+  const std::vector<Array>& buffers = bound.bindings.buffers;
+  RunResult result{.scalars = bound.scalars,
+                   .grid = bound.bindings.grids.back(),
+                   .grid_origin = bound.grid_origin};
+
+  std::map<std::size_t, Array> originals;
+  const std::vector<ir::BufferUse> uses = ir::buffer_uses(program);
+  for (std::size_t i = 0; i < buffers.size() && options.repeat > 1; ++i) {
+    if (uses[i].read && uses[i].written) originals.emplace(i, buffers[i].clone());
+  }
+
+  std::unique_ptr<ir::Device> device;
+  result.prepare_seconds =
+      seconds_of([&] { device = open_device(program, bound.bindings, options); });
+  result.device = device->description();
+  ir::RunControl control{options.print ? options.print : print_to_stdout, options.interrupt};
+  for (int launch = 0; launch < options.repeat; ++launch) {
+    for (const auto& [index, original] : originals) {
+      if (launch == 0) break;
+      std::ranges::copy(original.bytes(), buffers[index].bytes().begin());
+      device->upload(index);
+    }
+    result.launch_seconds.push_back(seconds_of([&] { device->run(control); }));
+    control.print = nullptr;
+  }
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (!program.buffers[i].is_output) continue;
+    device->download(i);
+    result.outputs.emplace(program.buffers[i].name, buffers[i]);
+  }
+  return result;
+}
+
+}  // namespace tilework::api

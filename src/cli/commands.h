@@ -1,0 +1,31 @@
+// The commands, with their arguments as main.cpp has parsed them. Failures throw Error.
+#pragma once
+
+#include "tilework/tilework.h"
+
+namespace tilework::cli {
+
+struct RunArguments {
+  std::string program;
+  std::vector<std::string> inputs;
+  std::optional<std::string> output;
+  std::string device = "cpu";
+  bool check = false;
+  std::optional<std::string> grid;
+  RunOptions options;
+};
+
+struct CompileArguments {
+  std::string program;
+  std::optional<std::string> output;
+  std::optional<std::string> meta;
+  std::optional<BasicStage> dump;
+  CompileOptions options;
+};
+
+void run(RunArguments arguments);
+void compile(CompileArguments arguments);
+void show(const std::string& path, const CompileOptions& options);
+void doctor();
+
+}  // namespace tilework::cli

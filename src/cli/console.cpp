@@ -1,0 +1,79 @@
+#include "cli/console.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "support/error.h"
+#include "support/files.h"
+
+namespace tilework::cli {
+namespace {
+
+std::atomic<bool> interrupted;
+
+void die_of_interrupt(int /*signal*/) {
+  std::signal(SIGINT, SIG_DFL);
+  std::raise(SIGINT);
+}
+
+void note_interrupt(int /*signal*/) {
+  if (interrupted.exchange(true)) return;
+  std::signal(SIGALRM, die_of_interrupt);
+  alarm(1);
+}
+
+[[noreturn]] void fail_to_print() {
+  fail("cannot write to standard output: {}", last_system_error());
+}
+
+}  // namespace
+
+void print_result(std::string_view content) {
+  if (std::fwrite(content.data(), 1, content.size(), stdout) != content.size()) fail_to_print();
+}
+
+void flush_result() {
+  if (std::fflush(stdout) != 0) fail_to_print();
+  if (std::ferror(stdout) != 0) fail("some of the standard output could not be written");
+}
+
+void note(std::string_view line) {
+  std::fflush(stdout);
+  const std::string whole = std::string(line) + '\n';
+  std::fwrite(whole.data(), 1, whole.size(), stderr);
+}
+
+void report(const Diagnostic& diagnostic) {
+  const bool colour =
+      isatty(STDERR_FILENO) != 0 && !environment("NO_COLOR") && environment("TERM") != "dumb";
+  note((diagnostic.file.empty() ? "tilework: " : "") + to_string(diagnostic, colour));
+}
+
+Program load_program(const std::string& path) {
+  Program program = Program::load(path);
+  for (const Diagnostic& warning : program.warnings()) report(warning);
+  return program;
+}
+
+void require_distinct(const std::string& output, const std::string& input) {
+  if (output.empty()) throw Error("an output's file name is empty", ErrorKind::Usage);
+  std::error_code error;
+  if (output == input || std::filesystem::equivalent(output, input, error)) {
+    throw Error(text("writing {} would replace {}", output, input), ErrorKind::Usage);
+  }
+}
+
+const std::atomic<bool>& catch_interrupt() {
+  std::signal(SIGINT, note_interrupt);
+  return interrupted;
+}
+
+void exit_if_interrupted() {
+  if (!interrupted) return;
+  note("tilework: interrupted");
+  die_of_interrupt(SIGINT);
+}
+
+}  // namespace tilework::cli

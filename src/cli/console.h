@@ -1,0 +1,31 @@
+// The command's two output streams, and Ctrl-C.
+#pragma once
+
+#include <atomic>
+
+#include "tilework/tilework.h"
+
+namespace tilework::cli {
+
+/// Writes to standard output, which carries only results.
+void print_result(std::string_view content);
+/// Throws Error if any of the result could not be written.
+void flush_result();
+
+/// Writes a line to standard error.
+void note(std::string_view line);
+void report(const Diagnostic& diagnostic);
+
+/// Loads a program and reports its warnings.
+Program load_program(const std::string& path);
+
+/// Refuses an output path that names one of the command's own input files.
+void require_distinct(const std::string& output, const std::string& input);
+
+/// From here on Ctrl-C sets the returned flag, so that work can stop and tidy up. Work that does
+/// not look at the flag is given one second.
+const std::atomic<bool>& catch_interrupt();
+/// If Ctrl-C was pressed, ends the process as Ctrl-C would have.
+void exit_if_interrupted();
+
+}  // namespace tilework::cli
