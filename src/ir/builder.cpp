@@ -141,14 +141,10 @@ Value Builder::convert(Value source, Scalar element) {
   const Scalar from = type(source).element;
   if (from == element) return source;
   const Type result = Type::tile(element, type(source).shape);
-  // tf32 converts only to and from f32.
-  if ((from == Scalar::TF32 || element == Scalar::TF32) && from != Scalar::F32 &&
-      element != Scalar::F32) {
-    return convert(convert(source, Scalar::F32), element);
-  }
   if (element == Scalar::I1) {
     const auto boolean = widened_booleans_.find(source.id);
     if (boolean != widened_booleans_.end()) return boolean->second;
+    if (from == Scalar::TF32) source = convert(source, Scalar::F32);  // It has no arithmetic.
     return compare(Predicate::Ne, source, like(source, 0));
   }
   if (is_float(from)) {

@@ -1,0 +1,65 @@
+"""Runs the built command and NVIDIA's tools for the tests."""
+
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+EXAMPLES = ROOT / "examples"
+PROGRAM = Path(os.environ.get("TILEWORK_PROGRAM", ROOT / "build/release/tilework"))
+TOOLKIT = Path(sysconfig.get_path("purelib")) / "nvidia/cu13"
+CPU_DEVICES = {"jit": [], "checker": ["--check"]}
+
+
+def nvidia(tool, *args):
+    """The output of one of NVIDIA's tools. A missing one fails the test."""
+    path = f"{TOOLKIT / 'bin'}:{os.environ['PATH']}"
+    env = {**os.environ, "PATH": path, "CUDA_HOME": str(TOOLKIT)}
+    done = subprocess.run([TOOLKIT / "bin" / tool, *args], capture_output=True, text=True, env=env)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+class Tilework:
+    def __init__(self, folder, env):
+        self.folder = folder
+        self.env = {**env, "TILEWORK_TILEIRAS": str(TOOLKIT / "bin/tileiras")}
+
+    def __call__(self, *args, status=0, **options):
+        """Runs the command, and checks its exit status unless `status` is None."""
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        done = subprocess.run(self.command(args), timeout=300, **self.context(), **options)
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+    def start(self, *args):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(self.command(args), **self.context(), **pipes)
+
+    def command(self, args):
+        return [PROGRAM, *map(str, args)]
+
+    def context(self):
+        return {"cwd": self.folder, "env": self.env, "encoding": "utf-8", "errors": "replace"}
+
+    def write(self, source, name="p.bas"):
+        (self.folder / name).write_bytes(source if isinstance(source, bytes) else source.encode())
+        return name
+
+    def save(self, **arrays):
+        """Saves each array, and returns the arguments that pass them."""
+        for name, array in arrays.items():
+            np.save(self.folder / f"{name}.npy", array)
+        return [f"{name}={name}.npy" for name in arrays]
+
+    def outputs(self, name="out.npz"):
+        with np.load(self.folder / name) as archive:
+            return dict(archive)
+
+    def compute(self, program, *args, **arrays):
+        """Runs a program on these arrays, and returns its outputs."""
+        self("run", program, *self.save(**arrays), *args, "-o", "out.npz")
+        return self.outputs()

@@ -1,0 +1,4 @@
+DIM SUM(2), GRID(2, 2), ON(2), ELSEIF(2)
+SUM(1) = 1: GRID(1, 1) = 2: ON(0) = 3: ELSEIF(1) = 4
+PRINT SUM(1) + GRID(1, 1) + ON(0) + ELSEIF(1)
+'out: 10.000000

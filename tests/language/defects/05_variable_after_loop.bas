@@ -1,0 +1,4 @@
+FOR I=1 TO 3
+NEXT
+PRINT I
+'out: 4

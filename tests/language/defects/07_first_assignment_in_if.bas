@@ -1,0 +1,3 @@
+IF 1<2 THEN X=5
+PRINT X
+'out: 5

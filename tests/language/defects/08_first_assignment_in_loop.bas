@@ -1,0 +1,5 @@
+FOR I=1 TO 3
+S=S+I
+NEXT
+PRINT S
+'out: 6.000000

@@ -1,0 +1,8 @@
+DATA 4,5,6
+FOR I=1 TO 3
+READ X
+PRINT X
+NEXT
+'out: 4.000000
+'out: 5.000000
+'out: 6.000000

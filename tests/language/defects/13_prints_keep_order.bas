@@ -1,0 +1,4 @@
+PRINT 1
+PRINT 2
+'out: 1
+'out: 2

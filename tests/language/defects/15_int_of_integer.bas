@@ -1,0 +1,7 @@
+INPUT N
+X=INT(7)
+PRINT X
+PRINT INT(N)+1
+'args: N=16777217
+'out: 7
+'out: 16777218

@@ -1,0 +1,3 @@
+FOR I=1 TO 2
+PRINT I
+'error: 1:1: this FOR has no NEXT

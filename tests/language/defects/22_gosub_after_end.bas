@@ -1,0 +1,5 @@
+10 GOSUB 40
+20 END
+40 PRINT "a"
+50 RETURN
+'out: a

@@ -1,0 +1,12 @@
+FOR I=0 TO 1 STEP 0.5: PRINT I: NEXT
+FOR X=0.0 TO 2.0: PRINT X: NEXT
+N=8/2
+FOR J=3 TO N: PRINT J: NEXT
+'out: 0.000000
+'out: 0.500000
+'out: 1.000000
+'out: 0.000000
+'out: 1.000000
+'out: 2.000000
+'out: 3.000000
+'out: 4.000000

@@ -1,0 +1,9 @@
+10 FOR I=1 TO 2: PRINT I: NEXT
+15 IF 1<2 THEN 30
+20 PRINT "skipped"
+30 IF 1<2 THEN
+40 PRINT +1
+50 END IF
+'out: 1
+'out: 2
+'out: 1

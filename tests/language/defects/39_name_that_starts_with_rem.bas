@@ -1,0 +1,4 @@
+REM_X=1
+REMAINDER=2
+PRINT REM_X+REMAINDER: REM a comment: PRINT 0
+'out: 3

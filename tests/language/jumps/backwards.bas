@@ -1,0 +1,8 @@
+10 I = 0
+20 I = I + 1
+30 PRINT I;
+40 IF I < 3 THEN 20 ELSE 50
+50 IF I = 3 GOTO 70
+60 PRINT "skipped"
+70 PRINT "."
+'out: 123.

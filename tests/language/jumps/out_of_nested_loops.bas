@@ -1,0 +1,8 @@
+10 FOR I = 1 TO 5
+20   FOR J = 1 TO 5
+30     IF J = 1 THEN GOTO 50
+40     IF I * J = 6 THEN GOTO 70
+50   NEXT J
+60 NEXT I
+70 PRINT I; J
+'out: 23

@@ -1,0 +1,12 @@
+INPUT A()
+DIM A(8, 64), ROWS(8), COLUMNS(64), ALL(3)
+TILE A(8, 64), ROWS(8), COLUMNS(64)
+T = A(0, 0)
+ROWS(0) = SUM(T, 1) + MAXVAL(T, -1) * MINVAL(INT(T), 1)
+COLUMNS(0) = SUM(T, 0) + MAXVAL(INT(T), 0) * MINVAL(T, 0)
+ALL(0) = SUM(T): ALL(1) = MAXVAL(T - 20): ALL(2) = MINVAL(T + 20)
+OUTPUT ROWS, COLUMNS, ALL
+'given: A = small(8, 64)
+'expect: ROWS = A.sum(1) + A.max(1) * A.min(1)
+'expect: COLUMNS = A.sum(0) + A.max(0) * A.min(0)
+'expect: ALL = np.array([A.sum(), A.max() - 20, A.min() + 20])

@@ -1,0 +1,11 @@
+INPUT M, N, K, A(), B()
+DIM A(M, K) AS I8, B(K, N) AS I8, C(M, N) AS I32
+TILE A(32, 32), B(32, 32), C(32, 32)
+GRID TILES(C, 0), TILES(C, 1)
+S = 0
+FOR I = 0 TO TILES(A, 1) - 1: S = MMA(A(BID, I), B(I, BID(1)), S): NEXT
+C(BID, BID(1)) = S
+OUTPUT C
+'given: A = (small(37, 70) * 14).astype(np.int8)
+'given: B = (small(70, 45) * 14).astype(np.int8)
+'expect: C = A.astype(np.int32) @ B.astype(np.int32)

@@ -1,0 +1,12 @@
+PRINT INT(-2.5)
+PRINT -2^2; " "; 2^3^2
+IF 1>2 THEN PRINT "a": PRINT "b"
+PRINT 1,2;3
+PRINT 1<2
+PRINT INT(16777217/1)
+'out: -2
+'out: 4.000000 512.000000
+'out: b
+'out: 123
+'out: 1
+'out: 16777216
