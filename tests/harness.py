@@ -26,12 +26,12 @@ def nvidia(tool, *args):
 class Tilework:
     def __init__(self, folder, env):
         self.folder = folder
-        self.env = {**env, "TILEWORK_TILEIRAS": str(TOOLKIT / "bin/tileiras")}
+        self.env = {**env, "TILEWORK_TILEIRAS": str(TOOLKIT / "bin/tileiras"), "TILEWORK_TILEIRAS_TIMEOUT": "120"}
 
     def __call__(self, *args, status=0, **options):
         """Runs the command, and checks its exit status unless `status` is None."""
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        done = subprocess.run(self.command(args), timeout=300, **self.context(), **options)
+        done = subprocess.run(self.command(args), timeout=150, **self.context(), **options)
         assert status is None or done.returncode == status, done.stderr
         return done
 

@@ -51,6 +51,7 @@ class Generator:
         self.basic, self.python = [], []
         for name, shape in self.variables.items():
             self.emit(f"TILE {name}{shape}", f"v['{name}'] = np.zeros({shape})", 0)
+        for name in self.variables:
             self.assign(name, 0)
         self.block(0, 8)
         for i, name in enumerate(self.variables):

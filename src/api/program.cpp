@@ -54,7 +54,7 @@ cuda::Target target_of(const CompileOptions& options) {
 }
 
 ir::Module gpu_module(const basic::Unit& unit, const CompileOptions& options) {
-  ir::Program program = basic::lower(unit, options.checks);
+  ir::Program program = basic::lower(unit, {.checks = options.checks, .for_tileiras = true});
   const std::vector<ir::Argument>& arguments = program.launches.front().arguments;
   std::vector<std::size_t> aligned;
   for (const std::string& name : options.assume_aligned) {
@@ -79,7 +79,7 @@ ir::Module gpu_module(const basic::Unit& unit, const CompileOptions& options) {
 
 struct Program::Contents {
   basic::Unit unit;
-  ir::Program checked;  ///< What the CPU runs.
+  ir::Program checked;  ///< What the JIT runs.
 };
 
 Program Program::load(const std::filesystem::path& path) {
@@ -88,7 +88,7 @@ Program Program::load(const std::filesystem::path& path) {
 
 Program Program::from_basic(std::string_view source, std::string name) {
   basic::Unit unit = basic::read(std::make_shared<const Source>(std::move(name), source));
-  ir::Program checked = basic::lower(unit, true);
+  ir::Program checked = basic::lower(unit, {.checks = true});
   return Program(std::make_shared<const Contents>(Contents{std::move(unit), std::move(checked)}));
 }
 
@@ -114,10 +114,10 @@ Arrays Program::read_inputs(std::span<const std::string> arguments,
 }
 
 RunResult Program::run(Arrays inputs, const RunOptions& options) const {
-  if (options.device == Device::Cuda && !options.gpu_checks) {
-    return api::run(basic::lower(contents_->unit, false), std::move(inputs), options);
-  }
-  return api::run(contents_->checked, std::move(inputs), options);
+  if (options.device == Device::Cpu) return api::run(contents_->checked, std::move(inputs), options);
+  // The checker runs what a GPU would be given.
+  const basic::LowerOptions lowering{.checks = options.device == Device::Checker || options.gpu_checks, .for_tileiras = true};
+  return api::run(basic::lower(contents_->unit, lowering), std::move(inputs), options);
 }
 
 std::string dump_basic(const std::filesystem::path& path, BasicStage stage) {

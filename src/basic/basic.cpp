@@ -7,6 +7,7 @@
 #include "basic/interface.h"
 #include "basic/limits.h"
 #include "basic/lowering.h"
+#include "ir/entanglement.h"
 #include "ir/passes.h"
 #include "ir/verifier.h"
 
@@ -16,6 +17,17 @@ namespace {
 using ir::Type;
 
 constexpr Position first_position = {1, 1};
+
+// Measured with tileiras 13.4. Loops as written take it about a second at 2^28 chains, and twice as
+// long at each further step. Loops recovered from jumps, with their many exits, are slow far sooner.
+constexpr double max_entanglement = 28;
+constexpr double max_recovered_entanglement = 10;
+
+bool uses_stack(const Steps& steps) {
+  return std::ranges::any_of(steps, [](const Step& step) {
+    return step.kind == Step::Kind::Push || uses_stack(step.body) || uses_stack(step.otherwise);
+  });
+}
 
 /// One kernel under construction, with the program's parameters declared.
 class KernelLowering {
@@ -29,7 +41,7 @@ class KernelLowering {
     l_.b.at = first_position;
   }
 
-  void entry_point() {
+  void entry_point(const Steps& steps) {
     const Analysis& analysis = unit_.analysis;
     declare_parameters(true);
     for (const std::size_t index : analysis.dimensioned) {
@@ -44,7 +56,7 @@ class KernelLowering {
       }
     }
     start_variables();
-    lower_steps(l_, to_steps(analysis.statements, analysis));
+    lower_steps(l_, steps);
     finish();
   }
 
@@ -170,9 +182,20 @@ Unit read(std::shared_ptr<const Source> source) {
   return {std::move(source), std::move(analysis), diagnostics.warnings()};
 }
 
-ir::Program lower(const Unit& unit, bool checks) {
+ir::Program lower(const Unit& unit, LowerOptions options) {
+  const Analysis& analysis = unit.analysis;
   ir::Program program;
-  KernelLowering(unit, program.module, "main", checks).entry_point();
+  const auto lower_main = [&](const Steps& steps) {
+    program.module = {};
+    KernelLowering(unit, program.module, "main", options.checks).entry_point(steps);
+  };
+  const auto entanglement = [&] { return ir::entanglement(program.module.kernels.front()); };
+  const Steps steps = to_steps(analysis.statements, analysis);
+  lower_main(steps);
+  if (options.for_tileiras && analysis.has_jumps && (uses_stack(steps) || entanglement() > max_recovered_entanglement)) {
+    lower_main(to_dispatch_steps(analysis, false));
+  }
+  if (options.for_tileiras && entanglement() > max_entanglement) lower_main(to_dispatch_steps(analysis, true));
   KernelLowering(unit, program.sizes, "sizes", true).sizes();
   describe_interface(unit.analysis, program);
   return program;

@@ -16,8 +16,12 @@ struct Unit {
 /// Throws Error with every fault found.
 Unit read(std::shared_ptr<const Source> source);
 
-/// With `checks`, each fault that BASIC defines at run time has an assert.
-ir::Program lower(const Unit& unit, bool checks);
+struct LowerOptions {
+  bool checks = false;        ///< Each fault that BASIC defines at run time has an assert.
+  bool for_tileiras = false;  ///< Loops too entangled for it give way to one dispatch loop.
+};
+
+ir::Program lower(const Unit& unit, LowerOptions options);
 
 /// The kernel's interface as JSON, with upstream's keys.
 std::string metadata(const Unit& unit);

@@ -34,4 +34,7 @@ FlowGraph without_calls(FlowGraph graph);
 /// several blocks becomes a dispatch loop.
 Steps structure(const FlowGraph& graph);
 
+/// One loop that runs a short piece of the graph in each iteration.
+Steps as_dispatch_loop(const FlowGraph& graph);
+
 }  // namespace tilework::basic

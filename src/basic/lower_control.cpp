@@ -217,17 +217,21 @@ class Control {
     }
     const Slots slots = assigned_in(step);
     const Values before = values_of(slots);
+    // An IF that either does nothing or leaves the loop's body changes nothing for what follows.
+    const auto passes_nothing = [](const Steps& branch) { return branch.empty() || leaves(branch); };
+    const Slots results = passes_nothing(step.body) && passes_nothing(step.otherwise) ? Slots{} : slots;
     std::vector<ir::Region> regions;
     for (const Steps* branch : {&step.body, &step.otherwise}) {
       regions.push_back(b_.region({}, [&](const Values&) {
         bind(slots, before);
         run(*branch);
-        leave(Opcode::Yield, slots);
+        leave(Opcode::Yield, results);
       }));
     }
-    ir::Op& op = b_.op(Opcode::If, types_of(slots), {{condition}});
+    ir::Op& op = b_.op(Opcode::If, types_of(results), {{condition}});
     op.regions = std::move(regions);
-    bind(slots, op.results);
+    bind(slots, before);
+    bind(results, op.results);
   }
 
   void loop(const Step& step) {

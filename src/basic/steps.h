@@ -48,7 +48,16 @@ struct Step {
 };
 using Steps = std::vector<Step>;
 
+/// Whether the steps end in a Break or a Continue.
+inline bool leaves(const Steps& steps) {
+  return !steps.empty() &&
+         (steps.back().kind == Step::Kind::Break || steps.back().kind == Step::Kind::Continue);
+}
+
 /// The statements as steps, which point into them.
 Steps to_steps(const Stmts& statements, const Analysis& analysis);
+/// The program as one dispatch loop, whose cases share nothing but the variables that it carries.
+/// An IF or a loop that no jump enters or leaves stays whole, unless `flatten_all` is set.
+Steps to_dispatch_steps(const Analysis& analysis, bool flatten_all);
 
 }  // namespace tilework::basic

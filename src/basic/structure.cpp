@@ -15,16 +15,12 @@ using Exit = Block::Exit;
 // Past these depths the result is flat instead of nested, which bounds the compiler's recursion.
 constexpr int max_inline_depth = 48;
 constexpr int max_loop_depth = 24;
+constexpr int max_case_depth = 8;
 
 Step next_is_among(const Blocks& blocks, Steps body) {
   return {.kind = Step::Kind::If,
           .test = {Test::Kind::NextIsAmong, nullptr, {blocks.begin(), blocks.end()}},
           .body = std::move(body)};
-}
-
-bool leaves(const Steps& steps) {
-  return !steps.empty() &&
-         (steps.back().kind == Step::Kind::Break || steps.back().kind == Step::Kind::Continue);
 }
 
 void append(Steps& out, Steps more) { std::ranges::move(more, std::back_inserter(out)); }
@@ -139,7 +135,12 @@ class Scope {
     const Block& block = graph_[*part.blocks.begin()];
     out.insert(out.end(), block.steps.begin(), block.steps.end());
     if (block.exit == Exit::Dispatch) {
-      pending_.insert(block.successors.begin(), block.successors.end());
+      const auto is_entry = [&](BlockId target) { return entries_.contains(target); };
+      if (std::ranges::all_of(block.successors, is_entry)) {
+        out.push_back({Step::Kind::Continue});
+      } else {
+        pending_.insert(block.successors.begin(), block.successors.end());
+      }
     } else if (block.exit == Exit::Jump) {
       go(block.successors[0], out, depth);
     } else {
@@ -208,12 +209,35 @@ class Scope {
   Blocks exits_;
 };
 
+Blocks running_blocks(const FlowGraph& graph) {
+  Blocks all;
+  for (BlockId block = entry_block; block < graph.size(); ++block) all.insert(all.end(), block);
+  return all;
+}
+
 }  // namespace
 
 Steps structure(const FlowGraph& graph) {
-  Blocks all;
-  for (BlockId block = entry_block; block < graph.size(); ++block) all.insert(all.end(), block);
-  return Scope(graph, std::move(all), {entry_block}, 0).run();
+  return Scope(graph, running_blocks(graph), {entry_block}, 0).run();
+}
+
+Steps as_dispatch_loop(const FlowGraph& graph) {
+  // The cases are the blocks where paths meet. All others nest in them.
+  Blocks cases = {entry_block};
+  Blocks reached = cases;
+  for (std::vector<std::pair<BlockId, int>> work = {{entry_block, 0}}; !work.empty();) {
+    const auto [block, depth] = work.back();
+    work.pop_back();
+    for (const BlockId target : graph[block].successors) {
+      const bool is_new = reached.insert(target).second;
+      const bool nests = is_new && graph[block].exit != Exit::Dispatch && depth < max_case_depth;
+      if (!nests) cases.insert(target);
+      if (is_new) work.emplace_back(target, nests ? depth + 1 : 0);
+    }
+  }
+  cases.erase(halting_block);
+  return {{.kind = Step::Kind::SetNext, .block = entry_block},
+          {.kind = Step::Kind::Loop, .body = Scope(graph, running_blocks(graph), cases, 1).run()}};
 }
 
 }  // namespace tilework::basic

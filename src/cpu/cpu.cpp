@@ -67,8 +67,8 @@ class BlockHost {
     }
   }
 
-  void print(std::int64_t block, std::int64_t site, const std::byte* const* items) {
-    if (!prints_) return;
+  bool print(std::int64_t block, std::int64_t site, const std::byte* const* items) {
+    if (!prints_) return true;
     const ir::Op& op = *loaded_.sites[site];
     const auto element = [&](std::size_t item, std::int64_t index) {
       const int size = loaded_.kernel->type(op.group(ir::Role::Items)[item]).element_size();
@@ -76,7 +76,7 @@ class BlockHost {
       std::memcpy(&bits, items[item] + index * size, size);
       return bits;
     };
-    guard(block, [&] { outcome_.print(block, ir::print_text(*loaded_.kernel, op, element)); });
+    return guard(block, [&] { outcome_.print(block, ir::print_text(*loaded_.kernel, op, element)); });
   }
 
   void fail(std::int64_t block, std::int64_t site, std::int64_t lane, const std::int64_t* details) {
@@ -93,11 +93,9 @@ class BlockHost {
  private:
   /// An exception cannot pass through generated code.
   template <typename Work>
-  void guard(std::int64_t block, const Work& work) {
+  bool guard(std::int64_t block, const Work& work) {
     try {
-      work();
-    } catch (...) {
-      outcome_.fail(block, std::current_exception());
+      work(); return true; } catch (...) { outcome_.fail(block, std::current_exception()); return false;
     }
   }
 
@@ -112,8 +110,8 @@ class BlockHost {
   std::atomic<std::int64_t> next_ = 0;
 };
 
-void tilework_print(BlockContext* context, std::int64_t site, const std::byte* const* items) {
-  context->host->print(context->index, site, items);
+std::int64_t tilework_print(BlockContext* context, std::int64_t site, const std::byte* const* items) {
+  return context->host->print(context->index, site, items) ? 1 : 0;
 }
 
 void tilework_fail(BlockContext* context, std::int64_t site, std::int64_t lane,

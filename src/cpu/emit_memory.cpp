@@ -229,7 +229,8 @@ void emit_print(Emitter& e, const ir::Op& op) {
     items.push_back(bytes_for(e, e.type(item)));
     copy_to(e, dense(e, items.back(), e.type(item).shape), item);
   }
-  e.call("tilework_print", {e.context(), e.index(e.sites.at(&op)), e.table(items)});
+  Value* printed = e.call("tilework_print", {e.context(), e.index(e.sites.at(&op)), e.table(items)}, e.b.getInt64Ty());
+e.when(e.b.CreateIsNull(printed), [&] { e.b.CreateBr(e.exit); });
 }
 
 void emit_assert(Emitter& e, const ir::Op& op) {

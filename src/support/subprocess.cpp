@@ -1,12 +1,14 @@
 #include "support/subprocess.h"
 
 #include <fcntl.h>
-#include <spawn.h>
+#include <poll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 
 #include "support/error.h"
 
@@ -33,44 +35,51 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   return entries;
 }
 
-std::string drain(int descriptor) {
-  std::string output;
+/// Reads to the end; false if the deadline came first.
+bool drain(int descriptor, std::chrono::steady_clock::time_point deadline, std::string& output) {
+  constexpr int poll_milliseconds = 100;
   std::array<char, 4096> chunk{};
-  while (true) {
+  while (std::chrono::steady_clock::now() < deadline) {
+    pollfd readable{.fd = descriptor, .events = POLLIN};
+    if (poll(&readable, 1, poll_milliseconds) <= 0) continue;
     const ssize_t count = read(descriptor, chunk.data(), chunk.size());
-    if (count > 0) {
-      output.append(chunk.data(), static_cast<std::size_t>(count));
-    } else if (count == 0 || errno != EINTR) {
-      return output;
-    }
+    if (count <= 0) return true;
+    output.append(chunk.data(), static_cast<std::size_t>(count));
   }
+  return false;
+}
+
+/// Runs in the child of a fork, so it may not allocate.
+[[noreturn]] void become(char* const* arguments, char* const* variables, int output) {
+  constexpr int cannot_execute = 127;
+  constexpr std::string_view complaint = "the system cannot execute this file\n";
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  execve(arguments[0], arguments, variables);
+  [[maybe_unused]] const ssize_t written = write(output, complaint.data(), complaint.size());
+  _exit(cannot_execute);
 }
 
 }  // namespace
 
-ProcessResult run_process(std::vector<std::string> command,
+ProcessResult run_process(std::vector<std::string> command, std::chrono::seconds limit,
                           const std::map<std::string, std::string>& variables) {
   std::vector<std::string> entries = environment_with(variables);
+  const std::vector<char*> arguments = null_terminated(command);
+  const std::vector<char*> settings = null_terminated(entries);
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("cannot make a pipe: {}", last_system_error());
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  pid_t child = 0;
-  const int failure = posix_spawn(&child, command[0].c_str(), &actions, nullptr,
-                                  null_terminated(command).data(), null_terminated(entries).data());
-  posix_spawn_file_actions_destroy(&actions);
+  const pid_t child = fork();
+  if (child == 0) become(arguments.data(), settings.data(), ends[1]);
+  const std::string failure = last_system_error();
   close(ends[1]);
-  ProcessResult result{.output = drain(ends[0])};
+  ProcessResult result;
+  result.timed_out = !drain(ends[0], std::chrono::steady_clock::now() + limit, result.output);
   close(ends[0]);
-  if (failure != 0) {
-    errno = failure;
-    throw Error(text("cannot start {}: {}", command[0], last_system_error()),
-                ErrorKind::Unavailable);
-  }
+  if (child < 0) fail("cannot start {}: {}", command[0], failure);
+  if (result.timed_out) kill(child, SIGKILL);
 
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {

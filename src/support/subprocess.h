@@ -1,6 +1,7 @@
 // Running another program to completion.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 #include <vector>
@@ -9,12 +10,14 @@ namespace tilework {
 
 struct ProcessResult {
   int exit_status = 0;
-  int signal = 0;      ///< The signal that ended the process, or 0.
+  bool timed_out = false;
+ int signal = 0;      ///< The signal that ended the process, or 0.
   std::string output;  ///< Standard output and standard error together.
 };
 
 /// Runs the file `command[0]` with no shell and no input, in this environment plus `variables`.
-ProcessResult run_process(std::vector<std::string> command,
+/// It is killed at the time limit, or if this process ends first.
+ProcessResult run_process(std::vector<std::string> command, std::chrono::seconds limit,
                           const std::map<std::string, std::string>& variables = {});
 
 }  // namespace tilework

@@ -1,0 +1,108 @@
+"""Finding tileiras, caching its work, and explaining its failures."""
+
+import os
+
+import pytest
+from harness import EXAMPLES, TOOLKIT
+
+HELLO = EXAMPLES / "hello.bas"
+WHEEL = "nvidia/cu13/bin/tileiras"
+
+
+def install(path, body='echo "$0 $CUDA_HOME" >"$5"', release="13.4"):
+    """A script in the place of tileiras. By default its cubin says how it was run."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    version = f'[ "$1" = --version ] && echo "release {release}, V{release}.0" && exit'
+    path.write_text(f"#!/bin/sh\nPATH=/usr/bin:/bin\n{version}\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+@pytest.fixture
+def bare(tilework):
+    """The command with nothing in its environment but a cache of its own."""
+    tilework.env = {"TILEWORK_CACHE_DIR": str(tilework.folder / "cache")}
+    return tilework
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "place"),
+    [
+        ("PATH", "kit/bin", "kit/bin/tileiras"),
+        ("CUDA_HOME", "kit", "kit/bin/tileiras"),
+        ("VIRTUAL_ENV", "env", f"env/lib/python3.12/site-packages/{WHEEL}"),
+        ("PYTHONPATH", "packages", f"packages/{WHEEL}"),
+        ("HOME", "home", f"home/.local/lib/python3.11/site-packages/{WHEEL}"),
+    ],
+)
+def test_is_found_and_given_its_own_root(bare, variable, value, place):
+    tool = install(bare.folder / place)
+    bare.env |= {"CUDA_HOME": str(bare.folder / "other"), variable: str(bare.folder / value)}
+    bare("compile", HELLO, "-o", "p.cubin")
+    assert (bare.folder / "p.cubin").read_text() == f"{tool} {tool.parent.parent}\n"
+
+
+def test_real_wheel_is_found_through_its_python(bare):
+    bare.env |= {"PATH": str(TOOLKIT.parents[4] / "bin"), "CUDA_HOME": str(bare.folder)}
+    assert f"release 13.4 at {(TOOLKIT / 'bin/tileiras').resolve()}" in bare("doctor").stdout
+    bare("compile", HELLO, "-o", "p.cubin")
+
+
+def test_only_cubins_need_it(bare):
+    bare.env["TILEWORK_TILEIRAS"] = "absent"
+    assert "no tileiras program" in bare("compile", HELLO, "-o", "p.cubin", status=3).stderr
+    bare("compile", HELLO, "-o", "p.tilebc")
+    bare("run", HELLO)
+
+
+def test_too_old_a_release(bare):
+    bare.env["TILEWORK_TILEIRAS"] = str(install(bare.folder / "bin/tileiras", release="13.2"))
+    bare("compile", HELLO, "-o", "p.cubin")
+    for args, reason in [
+        ([HELLO, "--gpu-arch", "sm_90"], "sm_90 needs 13.3"),
+        ([EXAMPLES / "hanoi.bas"], "this program needs 13.3"),
+        ([HELLO, "--bytecode-version", "13.4"], "version asked for needs 13.4"),
+    ]:
+        assert reason in bare("compile", *args, "-o", "p.cubin", status=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("body", "has_ptxas", "status", "words"),
+    [
+        ("kill -SEGV $$", True, 1, "tileiras crashed (Segmentation fault)"),
+        ("echo bad op >&2; exit 3", True, 1, "rejected the kernel for sm_120\n  tileiras: bad op"),
+        ("exit 5", True, 1, "try smaller tiles"),
+        ("exit 5", False, 3, "needs ptxas and libnvvm"),
+        ("exit 0", True, 1, "wrote no cubin"),
+        ("exec sleep 60", True, 1, "did not finish in 2 s"),
+    ],
+)
+def test_failures_are_explained_and_lose_nothing(bare, body, has_ptxas, status, words):
+    tool = install(bare.folder / "bin/tileiras", body)
+    if has_ptxas:
+        tool.with_name("ptxas").touch()
+    (bare.folder / "tmp").mkdir()
+    bare.env |= {"PATH": str(tool.parent), "TILEWORK_TILEIRAS_TIMEOUT": "2", "TMPDIR": "tmp"}
+    bare.write("old", "p.cubin")
+    assert words in bare("compile", HELLO, "-o", "p.cubin", status=status).stderr
+    assert (bare.folder / "p.cubin").read_text() == "old"
+    assert not os.listdir(bare.folder / "tmp")
+
+
+def test_cache(bare):
+    counting = 'echo run >>runs; wc -l <runs >"$5"'
+    bare.env["TILEWORK_TILEIRAS"] = str(install(bare.folder / "bin/tileiras", counting))
+
+    def run_number(source, *args):
+        bare("compile", bare.write(source), "-o", "p.cubin", *args)
+        return int((bare.folder / "p.cubin").read_text())
+
+    assert run_number("PRINT 1") == 1
+    assert run_number("PRINT 2") == 2
+    assert run_number("PRINT 1", "--gpu-arch", "sm_80") == 3
+    assert run_number("PRINT 1") == 1
+    for entry in (bare.folder / "cache").iterdir():
+        entry.write_bytes(entry.read_bytes()[:-2] + b"9\n")
+    assert run_number("PRINT 1") == 4
+    install(bare.folder / "bin/tileiras", counting + " # another build")
+    assert run_number("PRINT 1") == 5
