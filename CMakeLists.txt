@@ -49,6 +49,9 @@ add_executable(tilework ${cli_sources})
 target_link_libraries(tilework PRIVATE tilework_api CLI11::CLI11)
 # As a position-independent program, relocating LLVM's tables costs more than compiling a kernel.
 target_link_options(tilework PRIVATE -no-pie)
+if(LLD)
+  target_link_options(tilework PRIVATE LINKER:-T,${PROJECT_SOURCE_DIR}/cmake/defer_llvm_start.ld)
+endif()
 
 if(TILEWORK_BUILD_TESTS)
   add_subdirectory(tests)

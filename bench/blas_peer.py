@@ -23,7 +23,9 @@ def kernel_name() -> str:
         flags = file.read().split()
     best = next((feature for feature in PROPER_KERNELS if feature in flags), None)
     if best and name not in PROPER_KERNELS[best]:
-        sys.exit(f"OpenBLAS runs its {name} kernel on a processor with {best}, so it is no fair peer")
+        sys.exit(
+            f"OpenBLAS runs its {name} kernel on a processor with {best}, so it is no fair peer"
+        )
     return f"OpenBLAS {library['version']} {name}"
 
 

@@ -43,7 +43,15 @@ class Row:
         met = ratio <= self.bar if self.lower_is_better else ratio >= self.bar
         spread = f"{min(self.ratios):.3g} to {max(self.ratios):.3g}"
         bar = f"{'<=' if self.lower_is_better else '>='} {self.bar:g}"
-        return [self.name, self.ours, self.peer, f"{ratio:.3g}", spread, bar, "met" if met else "MISSED"]
+        return [
+            self.name,
+            self.ours,
+            self.peer,
+            f"{ratio:.3g}",
+            spread,
+            bar,
+            "met" if met else "MISSED",
+        ]
 
 
 @dataclass
@@ -104,7 +112,9 @@ class Bench:
         kernel = self.call(*peer, 0).stdout.strip()
         times = compare(
             lambda: self.launch_time(GEMM, repeats),
-            lambda: statistics.median(map(float, self.call(*peer, repeats).stdout.splitlines()[1:])),
+            lambda: statistics.median(
+                map(float, self.call(*peer, repeats).stdout.splitlines()[1:])
+            ),
             self.rounds,
         )
         ours, theirs = (f"{2e-9 * size**3 / t:.0f} GFLOP/s" for t in (times.ours, times.peer))
@@ -131,11 +141,15 @@ class Bench:
         peaks = []
         for _ in range(self.rounds):
             self.empty_cache()
-            done = self.call("/usr/bin/time", "-f", "%M", *self.run_command(VECTOR_ADD), "-o", "out.npz")
+            done = self.call(
+                "/usr/bin/time", "-f", "%M", *self.run_command(VECTOR_ADD), "-o", "out.npz"
+            )
             peaks.append(1024 * int(done.stderr.split()[-1]))
         ours, theirs = f"{statistics.median(peaks) / 1e6:.0f} MB", f"{array_bytes / 1e6:.0f} MB"
         ratios = [peak / array_bytes for peak in peaks]
-        yield Row("  its peak memory, empty cache", ours, f"{theirs} (the arrays)", ratios, 1.2, True)
+        yield Row(
+            "  its peak memory, empty cache", ours, f"{theirs} (the arrays)", ratios, 1.2, True
+        )
 
     def empty_cache(self) -> None:
         shutil.rmtree(self.folder / "cache", ignore_errors=True)
@@ -146,7 +160,9 @@ class Bench:
             return Row(name, milliseconds(times.ours), theirs, times.ratios, bar)
 
         def compile_to(output: str) -> float:
-            return self.wall_time(BUILD / "tilework", "compile", GEMM, "-o", output, "--gpu-arch", "sm_120")
+            return self.wall_time(
+                BUILD / "tilework", "compile", GEMM, "-o", output, "--gpu-arch", "sm_120"
+            )
 
         def tileiras() -> float:
             tool = TOOLKIT / "bin/tileiras"
@@ -162,7 +178,9 @@ class Bench:
         times = compare(lambda: compile_to("gemm.tilebc"), python, 20 * self.rounds)
         yield row("BASIC to .tilebc, whole process", times, "python3 -c pass", 2)
         self.prepare(GEMM, (128, 128), np.matmul)
-        yield row("First run, GEMM of 128", compare(first_run, tileiras, self.rounds), "tileiras", 20)
+        yield row(
+            "First run, GEMM of 128", compare(first_run, tileiras, self.rounds), "tileiras", 20
+        )
         compile_to("gemm.cubin")
         times = compare(lambda: compile_to("gemm.cubin"), tileiras, self.rounds)
         yield row(".cubin from the cache", times, "tileiras", 100)

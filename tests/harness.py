@@ -26,7 +26,11 @@ def nvidia(tool, *args):
 class Tilework:
     def __init__(self, folder, env):
         self.folder = folder
-        self.env = {**env, "TILEWORK_TILEIRAS": str(TOOLKIT / "bin/tileiras"), "TILEWORK_TILEIRAS_TIMEOUT": "120"}
+        self.env = {
+            **env,
+            "TILEWORK_TILEIRAS": str(TOOLKIT / "bin/tileiras"),
+            "TILEWORK_TILEIRAS_TIMEOUT": "120",
+        }
 
     def __call__(self, *args, status=0, **options):
         """Runs the command, and checks its exit status unless `status` is None."""

@@ -28,7 +28,9 @@ class Tiled:
         self.array, self.tile = array.astype(np.float64), tile
 
     def part(self, index):
-        return self.array[tuple(slice(i * t, (i + 1) * t) for i, t in zip(index, self.tile, strict=True))]
+        return self.array[
+            tuple(slice(i * t, (i + 1) * t) for i, t in zip(index, self.tile, strict=True))
+        ]
 
     def __getitem__(self, index):
         part = self.part(index)
@@ -44,7 +46,9 @@ class Generator:
         self.rng = rng
         rows = rng.choice([1, 2, 4, 8, 32])
         self.tile = (rows, rng.choice([rows, rows, 2, 16, 64]))
-        self.extents = tuple(rng.choice([2 * size, rng.randint(size + 1, 2 * size)]) for size in self.tile)
+        self.extents = tuple(
+            rng.choice([2 * size, rng.randint(size + 1, 2 * size)]) for size in self.tile
+        )
         self.types = {name: rng.choice(list(TYPES)) for name in "AB"}
         self.variables = {"P": self.tile, "Q%": self.tile, "R": self.tile, "S": (rows, 1)}
         self.counters = []
@@ -61,7 +65,10 @@ class Generator:
         rows, columns = self.tile
         arrays = ", ".join(f"{name}(M, N) AS {kind}" for name, kind in self.types.items())
         head = ["INPUT M, N, A(), B()", "OUTPUT A, B, O", "GRID 1"]
-        head += [f"DIM {arrays}, O({4 * rows}, {columns})", f"TILE A{self.tile}, B{self.tile}, O{self.tile}"]
+        head += [
+            f"DIM {arrays}, O({4 * rows}, {columns})",
+            f"TILE A{self.tile}, B{self.tile}, O{self.tile}",
+        ]
         return "\n".join(head + self.basic)
 
     def emit(self, basic, python, depth):
@@ -108,14 +115,22 @@ class Generator:
             ("({} + SUM({}) MOD 5)", "({} + np.fmod({}.sum(), 5))", [shape, self.tile]),
         ]
         factors = [(rows, inner), (inner, columns), shape]
-        forms += 2 * [("MMA(F32({} MOD 3), SGN({}), {})", "np.fmod({}, 3) @ np.sign({}) + {}", factors)]
+        forms += 2 * [
+            ("MMA(F32({} MOD 3), SGN({}), {})", "np.fmod({}, 3) @ np.sign({}) + {}", factors)
+        ]
         for axis, source in enumerate([(inner, columns), (rows, inner)]):
             if shape[axis] == 1:
-                basic, method = self.rng.choice([("SUM", "sum"), ("MAXVAL", "max"), ("MINVAL", "min")])
-                forms += 3 * [(f"{basic}({{}}, {axis})", f"{{}}.{method}({axis}, keepdims=True)", [source])]
+                basic, method = self.rng.choice(
+                    [("SUM", "sum"), ("MAXVAL", "max"), ("MINVAL", "min")]
+                )
+                forms += 3 * [
+                    (f"{basic}({{}}, {axis})", f"{{}}.{method}({axis}, keepdims=True)", [source])
+                ]
         basic, python, shapes = self.rng.choice(forms)
         parts = [self.expr(s, depth - 1) if s else self.operand(shape, depth - 1) for s in shapes]
-        return basic.format(*(p[0] for p in parts)), f"exact({python.format(*(p[1] for p in parts))})"
+        return basic.format(
+            *(p[0] for p in parts)
+        ), f"exact({python.format(*(p[1] for p in parts))})"
 
     def assign(self, name, depth):
         basic, python = self.expr(self.variables[name], self.rng.randint(0, 2))

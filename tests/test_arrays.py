@@ -16,7 +16,26 @@ def copier(tilework, element="F32"):
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
-@pytest.mark.parametrize("dtype", ["<f2", ">f2", "<f4", ">f4", "<f8", ">f8", "i1", "u1", ">i2", "<u2", "<i4", ">u4", ">i8", "<u8", "?"])
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        "<f2",
+        ">f2",
+        "<f4",
+        ">f4",
+        "<f8",
+        ">f8",
+        "i1",
+        "u1",
+        ">i2",
+        "<u2",
+        "<i4",
+        ">u4",
+        ">i8",
+        "<u8",
+        "?",
+    ],
+)
 def test_every_type_order_and_byte_order(tilework, dtype, order):
     array = VALUES.astype(dtype, order=order)
     result = tilework.compute(copier(tilework), A=array)["A"]
@@ -47,8 +66,12 @@ def test_narrow_floats_round_as_numpy_does(tilework, element, dtype, device):
     x = np.concatenate([x, np.float32([0, -0.0, np.inf, -np.inf, 65519.9, 65520, 2**-25, 3e-8])])
     with np.errstate(all="ignore"):
         expected = x.astype(dtype).astype(np.float32)
-    source = f"INPUT N, X(): OUTPUT Y: DIM X(N), Y(N): TILE X(64), Y(64): Y(BID) = {element}(X(BID))"
-    np.testing.assert_array_equal(tilework.compute(tilework.write(source), *device, X=x)["Y"], expected)
+    source = (
+        f"INPUT N, X(): OUTPUT Y: DIM X(N), Y(N): TILE X(64), Y(64): Y(BID) = {element}(X(BID))"
+    )
+    np.testing.assert_array_equal(
+        tilework.compute(tilework.write(source), *device, X=x)["Y"], expected
+    )
     fits = np.isfinite(expected)
     loaded = tilework.compute(copier(tilework, element), A=x[None, None, fits])["A"]
     np.testing.assert_array_equal(loaded.ravel(), expected[fits])
@@ -70,16 +93,35 @@ def test_narrow_floats_round_as_numpy_does(tilework, element, dtype, device):
 def test_lossy_conversion_is_refused(tilework, element, value, words):
     array = np.zeros(VALUES.shape, np.asarray(value).dtype)
     array[1, 2, 3] = value
-    assert words in tilework("run", copier(tilework, element), *tilework.save(A=array), status=1).stderr
+    assert (
+        words
+        in tilework("run", copier(tilework, element), *tilework.save(A=array), status=1).stderr
+    )
 
 
 @pytest.mark.parametrize(
     ("args", "shapes", "words"),
     [
-        ([], {"A": (4, 8), "B": (9, 2)}, "B has the shape (9, 2), but DIM B(K, N) makes it (8, 2), with K = 8 from A and N = 2 from B"),
-        (["M=5"], {"A": (4, 8), "B": (8, 2)}, "(4, 8), but DIM A(M, K) makes it (5, 8), with M = 5 as given"),
-        (["M=4"], {"A": (32,), "B": (8, 2)}, "A has the shape (32,), but DIM A(M, K) makes it (4, 8)"),
-        ([], {"A": (32,), "B": (8, 2)}, "A has the shape (32,), but DIM A(M, K) gives it 2 dimensions"),
+        (
+            [],
+            {"A": (4, 8), "B": (9, 2)},
+            "B has the shape (9, 2), but DIM B(K, N) makes it (8, 2), with K = 8 from A and N = 2 from B",
+        ),
+        (
+            ["M=5"],
+            {"A": (4, 8), "B": (8, 2)},
+            "(4, 8), but DIM A(M, K) makes it (5, 8), with M = 5 as given",
+        ),
+        (
+            ["M=4"],
+            {"A": (32,), "B": (8, 2)},
+            "A has the shape (32,), but DIM A(M, K) makes it (4, 8)",
+        ),
+        (
+            [],
+            {"A": (32,), "B": (8, 2)},
+            "A has the shape (32,), but DIM A(M, K) gives it 2 dimensions",
+        ),
         (["N=2"], {"A": (4, 8)}, "the input B is missing: DIM B(K, N) makes it (8, 2)"),
         (["--random"], {"A": (4, 8)}, "the input N is missing"),
         (["A=1"], {"B": (8, 2)}, "A has the shape ()"),
@@ -91,7 +133,11 @@ def test_lossy_conversion_is_refused(tilework, element, value, words):
         (["M=12x"], {}, "M is given as '12x', which is neither a number nor a file"),
         (["A=absent.npy"], {}, "A is given as 'absent.npy', which is no file"),
         (["M=2000000000", "N=2000000000", "K=0", "--random"], {}, "grid is"),
-        (["M=2000000000", "N=1", "K=2000000000", "--random"], {}, "A has the shape (2000000000, 2000000000)"),
+        (
+            ["M=2000000000", "N=1", "K=2000000000", "--random"],
+            {},
+            "A has the shape (2000000000, 2000000000)",
+        ),
     ],
 )
 def test_wrong_inputs(tilework, args, shapes, words):
@@ -103,7 +149,9 @@ def test_wrong_inputs(tilework, args, shapes, words):
 def test_size_is_inferred_through_arithmetic(tilework):
     program = tilework.write("INPUT N, A(): M = N + 1: DIM A(2 * M - 3): PRINT N")
     assert tilework("run", program, *tilework.save(A=np.zeros(9))).stdout == "5\n"
-    assert "makes it (9,)" in tilework("run", program, *tilework.save(A=np.zeros(10)), status=1).stderr
+    assert (
+        "makes it (9,)" in tilework("run", program, *tilework.save(A=np.zeros(10)), status=1).stderr
+    )
 
 
 @pytest.mark.parametrize("save", [np.save, np.savez, np.savez_compressed])
@@ -127,7 +175,9 @@ def test_damaged_files_are_refused_or_read_whole(tilework, save):
 def test_file_of_the_other_kind(tilework):
     np.savez(tilework.folder / "all.npz", A=VALUES)
     tilework.save(A=VALUES)
-    assert "give it without NAME=" in tilework("run", copier(tilework), "A=all.npz", status=1).stderr
+    assert (
+        "give it without NAME=" in tilework("run", copier(tilework), "A=all.npz", status=1).stderr
+    )
     assert "as NAME=A.npy" in tilework("run", copier(tilework), "A.npy", status=1).stderr
 
 

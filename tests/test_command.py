@@ -98,7 +98,9 @@ def test_wrong_usage(tilework, args):
 
 
 def test_files_that_cannot_be_read_or_written(tilework):
-    assert tilework("run", "absent.bas", status=1).stderr.startswith("absent.bas: error: cannot read")
+    assert tilework("run", "absent.bas", status=1).stderr.startswith(
+        "absent.bas: error: cannot read"
+    )
     assert "Is a directory" in tilework("run", ".", status=1).stderr
     assert "No space left" in tilework("run", HELLO, "-o", "/dev/full", status=1).stderr
     tilework.write("old", "p.tilebc")
@@ -120,7 +122,11 @@ def test_help_and_version(tilework):
         ("IF 1 THEN " * 100_000, "nested more than 256"),
         ("WHILE 1\n" * 100_000, "nested more than 256"),
         ("PRINT 1" + "+1" * 100_000, "more than 1000 operations"),
-        ("DEF FN0(X) = X\n" + "".join(f"DEF FN{i + 1}(X) = FN{i}(X) + FN{i}(X)\n" for i in range(60)), "too much code"),
+        (
+            "DEF FN0(X) = X\n"
+            + "".join(f"DEF FN{i + 1}(X) = FN{i}(X) + FN{i}(X)\n" for i in range(60)),
+            "too much code",
+        ),
         (")\n" * 100_000, "there are more"),
         ("DIM A(9999, 9999): A(0, 0) = 1", "at most 16777216 elements"),
     ],
@@ -136,8 +142,15 @@ def test_limits_are_refused_clearly(tilework, source, words):
     ("lines", "printed"),
     [
         (["T = IOTA(4) + N", *["T = T * 1.0 + 1"] * 2000, "PRINT INT(SUM(T))"], 8010),
-        ([f"{i} N = N + 1: IF N < 0 THEN {i + 2}" for i in range(1, 1000)] + ["1000", "1001 PRINT N"], 1000),
-        ([f"{i} N = N + 1: IF N < 0 THEN {max(i - 1, 1)}" for i in range(1, 200)] + ["PRINT N"], 200),
+        (
+            [f"{i} N = N + 1: IF N < 0 THEN {i + 2}" for i in range(1, 1000)]
+            + ["1000", "1001 PRINT N"],
+            1000,
+        ),
+        (
+            [f"{i} N = N + 1: IF N < 0 THEN {max(i - 1, 1)}" for i in range(1, 200)] + ["PRINT N"],
+            200,
+        ),
         (["PRINT N" + " + N" * 990], 991),
         (["IF N THEN"] * 250 + ["PRINT 7"] + ["END IF"] * 250, 7),
     ],
@@ -152,7 +165,9 @@ def test_large_programs(tilework, lines, printed, device):
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.bas")), ids=lambda path: path.stem)
 def test_mangled_source_never_crashes_the_compiler(tilework, example):
     rng = random.Random(example.stem)
-    words = example.read_text().replace("\n", " \n ").replace("(", " ( ").replace(")", " ) ").split(" ")
+    words = (
+        example.read_text().replace("\n", " \n ").replace("(", " ( ").replace(")", " ) ").split(" ")
+    )
     for _ in range(40):
         mangled = list(words)
         for _ in range(rng.randint(1, 2)):

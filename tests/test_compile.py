@@ -61,7 +61,15 @@ def test_default_version_is_the_oldest_that_serves(tilework):
 
 
 def test_version_too_old_for_the_program(tilework):
-    done = tilework("compile", tilework.write(LOCAL_ARRAY), "-o", "p.tilebc", "--bytecode-version", "13.2", status=1)
+    done = tilework(
+        "compile",
+        tilework.write(LOCAL_ARRAY),
+        "-o",
+        "p.tilebc",
+        "--bytecode-version",
+        "13.2",
+        status=1,
+    )
     assert done.stderr.startswith("p.bas:1:5: error: this needs the op 'alloca'")
 
 
@@ -69,7 +77,9 @@ def test_line_information(tilework):
     listing = disassemble(tilework, tilework.write("INPUT N\n\n  PRINT N * 2"), flags=["-g"])
     assert 'loc("p.bas":3:11)' in listing
     tilework("compile", "p.bas", "-o", "p.cubin")
-    assert 'File "p.bas", line 3' in nvidia("nvdisasm", "-g", tilework.folder / "p.cubin").replace("./", "")
+    assert 'File "p.bas", line 3' in nvidia("nvdisasm", "-g", tilework.folder / "p.cubin").replace(
+        "./", ""
+    )
 
 
 def test_parameters_lie_where_upstream_has_them(tilework):
@@ -118,7 +128,9 @@ def test_checks_reach_the_gpu_only_when_asked_for(tilework):
 
 def test_f16_reaches_tensor_cores_and_alignment_asynchronous_copies(tilework):
     def instructions(*args):
-        tilework("compile", EXAMPLES / "gemm_f16.bas", "-o", "p.cubin", "--gpu-arch", "sm_80", *args)
+        tilework(
+            "compile", EXAMPLES / "gemm_f16.bas", "-o", "p.cubin", "--gpu-arch", "sm_80", *args
+        )
         return nvidia("nvdisasm", tilework.folder / "p.cubin")
 
     plain = instructions()

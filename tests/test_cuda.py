@@ -48,18 +48,26 @@ def driver_folder(tmp_path_factory):
 
 @pytest.fixture
 def gpu(tilework, driver_folder):
-    tilework.env |= {"LD_LIBRARY_PATH": str(driver_folder), "FAKE_CUDA_LOG": "log", "FAKE_CUDA_ARCH": "90"}
+    tilework.env |= {
+        "LD_LIBRARY_PATH": str(driver_folder),
+        "FAKE_CUDA_LOG": "log",
+        "FAKE_CUDA_ARCH": "90",
+    }
     return tilework
 
 
 def calls(gpu, prefix=""):
-    return [line for line in (gpu.folder / "log").read_text().splitlines() if line.startswith(prefix)]
+    return [
+        line for line in (gpu.folder / "log").read_text().splitlines() if line.startswith(prefix)
+    ]
 
 
 def run_axpy(gpu, *args, status=0):
     gpu.env["FAKE_CUDA_KERNEL"] = "1"
     inputs = ["S=2.5", *gpu.save(A=A)]
-    return gpu("run", gpu.write(AXPY), *inputs, "--device", "cuda", "-o", "out.npz", *args, status=status)
+    return gpu(
+        "run", gpu.write(AXPY), *inputs, "--device", "cuda", "-o", "out.npz", *args, status=status
+    )
 
 
 def test_copies_launches_and_reads_back(gpu):

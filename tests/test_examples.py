@@ -80,7 +80,12 @@ def test_mandelbrot(compute):
 @pytest.mark.parametrize("device", CPU_DEVICES)
 def test_hello(tilework, device):
     squares = [f"{n} squared is {n * n}" for n in range(1, 6)]
-    expected = ["Hello from Tilework!", *squares, "Their sum, 55, is odd.", "Their mean is 11.000000"]
+    expected = [
+        "Hello from Tilework!",
+        *squares,
+        "Their sum, 55, is odd.",
+        "Their mean is 11.000000",
+    ]
     done = tilework("run", EXAMPLES / "hello.bas", *CPU_DEVICES[device])
     assert done.stdout.splitlines() == expected
 

@@ -53,7 +53,9 @@ def each(cases):
 
 
 def diagnostics(stderr, severity):
-    return [" ".join(found) for found in re.findall(rf"^p\.bas:(\S*) {severity}: (.*)$", stderr, re.M)]
+    return [
+        " ".join(found) for found in re.findall(rf"^p\.bas:(\S*) {severity}: (.*)$", stderr, re.M)
+    ]
 
 
 @each(VALID)
@@ -87,7 +89,9 @@ def test_tileiras_accepts(tilework, case):
 
 
 @each(INVALID)
-@pytest.mark.parametrize("command", [["run"], ["run", "--check"], ["compile", "-o", "p.tilebc"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "command", [["run"], ["run", "--check"], ["compile", "-o", "p.tilebc"]], ids=" ".join
+)
 def test_is_refused(tilework, case, command):
     done = tilework(*command, tilework.write(case.source), status=1)
     assert diagnostics(done.stderr, "error") == case["error"]

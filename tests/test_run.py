@@ -47,7 +47,9 @@ def test_derived_grid_warnings(tilework, body, words):
     assert words in stderr if words else "warning" not in stderr
 
 
-@pytest.mark.parametrize("args", [["--check"], ["--threads", 1], ["--threads", 2], ["--threads", 7]])
+@pytest.mark.parametrize(
+    "args", [["--check"], ["--threads", 1], ["--threads", 2], ["--threads", 7]]
+)
 def test_blocks_print_whole_and_in_order(tilework, args):
     source = """PRINT BID; ","; BID(1); ","; BID(2);
         FOR I = 1 TO (BID MOD 3) * 300: X = X + SQR(I): NEXT
@@ -71,16 +73,25 @@ def test_every_block_runs_once(tilework, threads):
 
 @on_both
 def test_repeat(tilework, device):
-    source = "INPUT A(): OUTPUT A, B: DIM A(1), B(1): A(0) = A(0) * 2: ATOMICADD B(0), 1: PRINT A(0)"
+    source = (
+        "INPUT A(): OUTPUT A, B: DIM A(1), B(1): A(0) = A(0) * 2: ATOMICADD B(0), 1: PRINT A(0)"
+    )
     inputs = tilework.save(A=[3.0])
     done = tilework("run", tilework.write(source), *inputs, "--repeat", 5, *device, "-o", "out.npz")
     assert done.stdout == "6.000000\n"
-    assert re.search(r"^time: median \S+ ms, min \S+ ms, max \S+ ms over 5 launches$", done.stderr, re.M)
-    assert {name: array.tolist() for name, array in tilework.outputs().items()} == {"A": [6], "B": [1]}
+    assert re.search(
+        r"^time: median \S+ ms, min \S+ ms, max \S+ ms over 5 launches$", done.stderr, re.M
+    )
+    assert {name: array.tolist() for name, array in tilework.outputs().items()} == {
+        "A": [6],
+        "B": [1],
+    }
 
 
 def test_random_fills_only_what_is_missing(tilework):
-    program = tilework.write("INPUT A(), B(), C(), Q%(): OUTPUT A, B, C, Q%: DIM A(2), B(999), C(999), Q%(999)")
+    program = tilework.write(
+        "INPUT A(), B(), C(), Q%(): OUTPUT A, B, C, Q%: DIM A(2), B(999), C(999), Q%(999)"
+    )
     first, second = (tilework.compute(program, "--random", A=[5, 6]) for _ in range(2))
     assert first["A"].tolist() == [5, 6]
     assert -1 <= first["B"].min() < -0.9
@@ -91,10 +102,19 @@ def test_random_fills_only_what_is_missing(tilework):
 
 
 @on_both
-@pytest.mark.parametrize("loop", ["20 GOTO 20", "WHILE 1: WEND", "FOR I = 1 TO 2000000000: FOR J = 1 TO 2000000000: X = SIN(X + J): NEXT J, I: PRINT X"])
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "20 GOTO 20",
+        "WHILE 1: WEND",
+        "FOR I = 1 TO 2000000000: FOR J = 1 TO 2000000000: X = SIN(X + J): NEXT J, I: PRINT X",
+    ],
+)
 def test_ctrl_c_stops_an_endless_loop(tilework, device, loop):
     source = f'10 PRINT "started"\n{loop}\nOUTPUT C: DIM C(1)'
-    with tilework.start("run", tilework.write(source), "--grid", 4, *device, "-o", "out.npz") as process:
+    with tilework.start(
+        "run", tilework.write(source), "--grid", 4, *device, "-o", "out.npz"
+    ) as process:
         try:
             assert process.stdout.readline() == "started\n"
             process.send_signal(signal.SIGINT)

@@ -35,19 +35,29 @@ def waits(tilework, lines):
         return [names.get(name) for name in operands(text)]
 
     for line in listing[listing.index("entry @") :].splitlines()[1:]:
-        left, _, right = line.strip().partition(" = ") if line.strip().startswith("%") else ("", "", line.strip())
+        left, _, right = (
+            line.strip().partition(" = ")
+            if line.strip().startswith("%")
+            else ("", "", line.strip())
+        )
         kind = right.split(" ")[0]
         if kind in ("for", "loop", "if"):
             name, _, count = left.partition(":")
             results = [f"{name}#{i}" for i in range(int(count))] if count else [name]
-            carried = [define(a, [names.get(b)]) for a, b in re.findall(rf"({VALUE}) = ({VALUE})", right)]
+            carried = [
+                define(a, [names.get(b)]) for a, b in re.findall(rf"({VALUE}) = ({VALUE})", right)
+            ]
             exits = [define(result) for result in results]
             for result, argument in zip(exits, carried if kind == "for" else [], strict=False):
                 sources[result].add(argument)
             open_ops.append((kind, carried, exits))
         elif kind in ("yield", "continue", "break"):
-            _, carried, exits = next(op for op in reversed(open_ops) if kind == "yield" or op[0] != "if")
-            for target, value in zip(carried if kind == "continue" else exits, use(right), strict=False):
+            _, carried, exits = next(
+                op for op in reversed(open_ops) if kind == "yield" or op[0] != "if"
+            )
+            for target, value in zip(
+                carried if kind == "continue" else exits, use(right), strict=False
+            ):
                 sources[target].add(value)
         elif kind == "}" and "else" not in right and open_ops:
             open_ops.pop()
@@ -66,7 +76,12 @@ def waits(tilework, lines):
             ancestors(source, seen)
         return seen
 
-    pairs = {(line, ops[other]) for op, line in ops.items() for other in ancestors(op, set()) if other in ops}
+    pairs = {
+        (line, ops[other])
+        for op, line in ops.items()
+        for other in ancestors(op, set())
+        if other in ops
+    }
     return {pair for pair in pairs if max(pair) <= len(lines)}
 
 
@@ -77,10 +92,16 @@ CASES = {
     "load of another array": (["B(N) = 1", "T = A(0)", "PRINT T"], set()),
     "output laid over an input": (["T = A(0)", "B(0) = 1", "PRINT T"], {(2, 1)}),
     "prints": (["PRINT 1", "B(0) = 1", "PRINT 2"], {(3, 1)}),
-    "elements and atomics": (["E(N) = 1", "ATOMICADD E(0), 1", "X = E(1)", "PRINT X"], {(2, 1), (3, 1), (3, 2)}),
+    "elements and atomics": (
+        ["E(N) = 1", "ATOMICADD E(0), 1", "X = E(1)", "PRINT X"],
+        {(2, 1), (3, 1), (3, 2)},
+    ),
     "local array": (["L(N) = 1", "E(0) = 1", "X = L(0)", "PRINT X"], {(3, 1)}),
     "out of an IF": (["IF N THEN B(0) = 1", "T = B(N)", "PRINT T"], {(2, 1)}),
-    "around a FOR": (["FOR I = 1 TO N: T = B(0)", "B(1) = T: NEXT"], {(1, 1), (1, 2), (2, 1), (2, 2)}),
+    "around a FOR": (
+        ["FOR I = 1 TO N: T = B(0)", "B(1) = T: NEXT"],
+        {(1, 1), (1, 2), (2, 1), (2, 2)},
+    ),
     "loads in a FOR": (["FOR I = 0 TO N: T = T + A(I)", "T = T * B(I): NEXT", "PRINT T"], set()),
     "out of a GOTO loop": (["1 PRINT N: N = N - 1: IF N THEN 1", "PRINT 0"], {(1, 1), (2, 1)}),
 }

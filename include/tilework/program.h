@@ -61,7 +61,7 @@ struct RunResult {
   std::vector<double> launch_seconds;
 };
 
-/// A program that has been read and found free of errors. Copies are cheap. Failures throw Error.
+/// A program that has been read and analysed. Copies are cheap. Failures throw Error.
 class Program {
  public:
   static Program load(const std::filesystem::path& path);

@@ -1,6 +1,7 @@
 #include "tilework/program.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "api/inputs.h"
 #include "api/run.h"
@@ -78,8 +79,20 @@ ir::Module gpu_module(const basic::Unit& unit, const CompileOptions& options) {
 }  // namespace
 
 struct Program::Contents {
+  explicit Contents(basic::Unit read) : unit(std::move(read)) {}
+
+  /// What the JIT runs. Compiling for a GPU does not wait for it.
+  const ir::Program& checked() const {
+    const std::lock_guard lock(mutex_);
+    if (!checked_) checked_ = basic::lower(unit, {.checks = true});
+    return *checked_;
+  }
+
   basic::Unit unit;
-  ir::Program checked;  ///< What the JIT runs.
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::optional<ir::Program> checked_;
 };
 
 Program Program::load(const std::filesystem::path& path) {
@@ -87,9 +100,8 @@ Program Program::load(const std::filesystem::path& path) {
 }
 
 Program Program::from_basic(std::string_view source, std::string name) {
-  basic::Unit unit = basic::read(std::make_shared<const Source>(std::move(name), source));
-  ir::Program checked = basic::lower(unit, {.checks = true});
-  return Program(std::make_shared<const Contents>(Contents{std::move(unit), std::move(checked)}));
+  return Program(std::make_shared<const Contents>(
+      basic::read(std::make_shared<const Source>(std::move(name), source))));
 }
 
 const std::vector<Diagnostic>& Program::warnings() const { return contents_->unit.warnings; }
@@ -110,13 +122,15 @@ std::string Program::cubin(const CompileOptions& options) const {
 
 Arrays Program::read_inputs(std::span<const std::string> arguments,
                             const WarningHandler& warn) const {
-  return api::read_inputs(contents_->checked, arguments, warn);
+  return api::read_inputs(contents_->checked(), arguments, warn);
 }
 
 RunResult Program::run(Arrays inputs, const RunOptions& options) const {
-  if (options.device == Device::Cpu) return api::run(contents_->checked, std::move(inputs), options);
+  if (options.device == Device::Cpu)
+    return api::run(contents_->checked(), std::move(inputs), options);
   // The checker runs what a GPU would be given.
-  const basic::LowerOptions lowering{.checks = options.device == Device::Checker || options.gpu_checks, .for_tileiras = true};
+  const basic::LowerOptions lowering{
+      .checks = options.device == Device::Checker || options.gpu_checks, .for_tileiras = true};
   return api::run(basic::lower(contents_->unit, lowering), std::move(inputs), options);
 }
 

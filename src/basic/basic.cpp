@@ -19,7 +19,8 @@ using ir::Type;
 constexpr Position first_position = {1, 1};
 
 // Measured with tileiras 13.4. Loops as written take it about a second at 2^28 chains, and twice as
-// long at each further step. Loops recovered from jumps, with their many exits, are slow far sooner.
+// long at each further step. Loops recovered from jumps, with their many exits, are slow far
+// sooner.
 constexpr double max_entanglement = 28;
 constexpr double max_recovered_entanglement = 10;
 
@@ -192,10 +193,12 @@ ir::Program lower(const Unit& unit, LowerOptions options) {
   const auto entanglement = [&] { return ir::entanglement(program.module.kernels.front()); };
   const Steps steps = to_steps(analysis.statements, analysis);
   lower_main(steps);
-  if (options.for_tileiras && analysis.has_jumps && (uses_stack(steps) || entanglement() > max_recovered_entanglement)) {
+  if (options.for_tileiras && analysis.has_jumps &&
+      (uses_stack(steps) || entanglement() > max_recovered_entanglement)) {
     lower_main(to_dispatch_steps(analysis, false));
   }
-  if (options.for_tileiras && entanglement() > max_entanglement) lower_main(to_dispatch_steps(analysis, true));
+  if (options.for_tileiras && entanglement() > max_entanglement)
+    lower_main(to_dispatch_steps(analysis, true));
   KernelLowering(unit, program.sizes, "sizes", true).sizes();
   describe_interface(unit.analysis, program);
   return program;

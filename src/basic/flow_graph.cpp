@@ -242,7 +242,8 @@ Steps to_steps(const Stmts& statements, const Analysis& analysis) {
 }
 
 Steps to_dispatch_steps(const Analysis& analysis, bool flatten_all) {
-  return as_dispatch_loop(without_calls(build_flow_graph(analysis.statements, analysis, flatten_all)));
+  return as_dispatch_loop(
+      without_calls(build_flow_graph(analysis.statements, analysis, flatten_all)));
 }
 
 }  // namespace tilework::basic

@@ -218,8 +218,11 @@ class Control {
     const Slots slots = assigned_in(step);
     const Values before = values_of(slots);
     // An IF that either does nothing or leaves the loop's body changes nothing for what follows.
-    const auto passes_nothing = [](const Steps& branch) { return branch.empty() || leaves(branch); };
-    const Slots results = passes_nothing(step.body) && passes_nothing(step.otherwise) ? Slots{} : slots;
+    const auto passes_nothing = [](const Steps& branch) {
+      return branch.empty() || leaves(branch);
+    };
+    const Slots results =
+        passes_nothing(step.body) && passes_nothing(step.otherwise) ? Slots{} : slots;
     std::vector<ir::Region> regions;
     for (const Steps* branch : {&step.body, &step.otherwise}) {
       regions.push_back(b_.region({}, [&](const Values&) {

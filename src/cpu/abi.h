@@ -46,7 +46,8 @@ void tilework_load_edge(std::byte* tile, std::byte* origin, const EdgeAxis* axes
 void tilework_store_edge(std::byte* tile, std::byte* origin, const EdgeAxis* axes,
                          std::int64_t rank, std::int64_t element_size);
 /// `items` points to the elements of each operand. Returns 0 if the block must end.
-std::int64_t tilework_print(BlockContext* context, std::int64_t site, const std::byte* const* items);
+std::int64_t tilework_print(BlockContext* context, std::int64_t site,
+                            const std::byte* const* items);
 void tilework_fail(BlockContext* context, std::int64_t site, std::int64_t lane,
                    const std::int64_t* details);
 }

@@ -76,7 +76,8 @@ class BlockHost {
       std::memcpy(&bits, items[item] + index * size, size);
       return bits;
     };
-    return guard(block, [&] { outcome_.print(block, ir::print_text(*loaded_.kernel, op, element)); });
+    return guard(block,
+                 [&] { outcome_.print(block, ir::print_text(*loaded_.kernel, op, element)); });
   }
 
   void fail(std::int64_t block, std::int64_t site, std::int64_t lane, const std::int64_t* details) {
@@ -95,7 +96,11 @@ class BlockHost {
   template <typename Work>
   bool guard(std::int64_t block, const Work& work) {
     try {
-      work(); return true; } catch (...) { outcome_.fail(block, std::current_exception()); return false;
+      work();
+      return true;
+    } catch (...) {
+      outcome_.fail(block, std::current_exception());
+      return false;
     }
   }
 
@@ -110,7 +115,8 @@ class BlockHost {
   std::atomic<std::int64_t> next_ = 0;
 };
 
-std::int64_t tilework_print(BlockContext* context, std::int64_t site, const std::byte* const* items) {
+std::int64_t tilework_print(BlockContext* context, std::int64_t site,
+                            const std::byte* const* items) {
   return context->host->print(context->index, site, items) ? 1 : 0;
 }
 

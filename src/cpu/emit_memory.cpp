@@ -229,8 +229,9 @@ void emit_print(Emitter& e, const ir::Op& op) {
     items.push_back(bytes_for(e, e.type(item)));
     copy_to(e, dense(e, items.back(), e.type(item).shape), item);
   }
-  Value* printed = e.call("tilework_print", {e.context(), e.index(e.sites.at(&op)), e.table(items)}, e.b.getInt64Ty());
-e.when(e.b.CreateIsNull(printed), [&] { e.b.CreateBr(e.exit); });
+  Value* printed = e.call("tilework_print", {e.context(), e.index(e.sites.at(&op)), e.table(items)},
+                          e.b.getInt64Ty());
+  e.when(e.b.CreateIsNull(printed), [&] { e.b.CreateBr(e.exit); });
 }
 
 void emit_assert(Emitter& e, const ir::Op& op) {

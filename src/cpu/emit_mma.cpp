@@ -1,6 +1,7 @@
 // Matrix products. The right operand is packed into panels a few vectors wide. A micro-kernel then
 // keeps a strip of rows of one panel's sums in registers while it runs over k.
 #include "cpu/emitter.h"
+#include "support/memory.h"
 
 namespace tilework::cpu {
 namespace {
@@ -13,6 +14,8 @@ using llvm::Value;
 constexpr std::int64_t strip_rows = 6;
 constexpr std::int64_t short_strip_rows = 4;
 constexpr std::int64_t unrolled_depth = 4;
+// The processor follows a longer row by itself.
+constexpr std::int64_t max_prefetched_row_bytes = 512;
 
 class Product {
  public:
@@ -35,6 +38,7 @@ class Product {
       sums_ = matrix(op_.result());
       prepare_lhs();
       pack_rhs();
+      predict_rhs();
       // A last strip of two rows would have too few sums to hide the latency of their additions.
       const std::int64_t rest =
           rows_ % strip_rows == 2 && rows_ > strip_rows ? 2 * short_strip_rows : rows_ % strip_rows;
@@ -69,10 +73,14 @@ class Product {
   }
 
   /// The left operand is only read one element at a time, so any layout will do.
-  void prepare_lhs() {
+  bool reads_lhs_in_place() const {
     const ir::Value lhs = op_.operand(Role::Lhs);
-    if (e_.plan.form(lhs) != Form::Fused && e_.type(lhs).element == number_.element) {
-      lhs_ = matrix(lhs);
+    return e_.plan.form(lhs) != Form::Fused && e_.type(lhs).element == number_.element;
+  }
+
+  void prepare_lhs() {
+    if (reads_lhs_in_place()) {
+      lhs_ = matrix(op_.operand(Role::Lhs));
       return;
     }
     lhs_ = dense(e_, temporary(rows_ * depth_), {rows_, depth_});
@@ -101,6 +109,51 @@ class Product {
     return b_.CreateConstGEP1_64(register_type(e_, number_), address, elements);
   }
 
+  /// A loop over k takes the right operand from its array at even steps, so the last step tells
+  /// where the next tile lies.
+  void predict_rhs() {
+    const ir::Value rhs = op_.operand(Role::Rhs);
+    if (e_.plan.form(rhs) != Form::Window) return;
+    llvm::IRBuilder<> entry(&e_.function->getEntryBlock(), e_.function->getEntryBlock().begin());
+    Value* previous = entry.CreateAlloca(b_.getPtrTy());
+    entry.CreateStore(llvm::ConstantPointerNull::get(b_.getPtrTy()), previous);
+    next_rhs_ = matrix(rhs);
+    Value* step =
+        b_.CreatePtrDiff(b_.getInt8Ty(), next_rhs_.data, b_.CreateLoad(b_.getPtrTy(), previous));
+    b_.CreateStore(next_rhs_.data, previous);
+    next_rhs_.data = b_.CreateGEP(b_.getInt8Ty(), next_rhs_.data, step);
+  }
+
+  void prefetch_rows(const TileRef& tile, const ir::Type& type, Value* first, std::int64_t count) {
+    constexpr int for_reading = 0;
+    constexpr int second_level = 2;
+    constexpr int data = 1;
+    e_.repeat(count, 1, [&](Value* offset) {
+      Value* row = address_of(e_, tile, type, {b_.CreateAdd(first, offset)});
+      const std::int64_t bytes =
+          std::min(type.shape.back() * type.element_size(), max_prefetched_row_bytes);
+      for (std::int64_t byte = 0; byte < bytes; byte += cache_line_bytes) {
+        b_.CreateIntrinsic(
+            llvm::Intrinsic::prefetch, {b_.getPtrTy()},
+            {b_.CreateConstGEP1_64(b_.getInt8Ty(), row, byte), b_.getInt32(for_reading),
+             b_.getInt32(second_level), b_.getInt32(data)});
+      }
+    });
+  }
+
+  /// The rows of a tile are too short and too far apart for the processor to see them coming. Each
+  /// strip asks for the next strip of the left operand, and for its share of the next right one.
+  void prefetch_for_later(Value* row, std::int64_t height) {
+    const ir::Value lhs = op_.operand(Role::Lhs);
+    if (reads_lhs_in_place() && e_.plan.form(lhs) == Form::Window) {
+      prefetch_rows(lhs_, e_.type(lhs), b_.CreateAdd(row, e_.index(height)), height);
+    }
+    if (next_rhs_.data == nullptr) return;
+    Value* first = b_.CreateUDiv(b_.CreateMul(row, e_.index(depth_)), e_.index(rows_));
+    prefetch_rows(next_rhs_, e_.type(op_.operand(Role::Rhs)), first,
+                  (height * depth_ + rows_ - 1) / rows_);
+  }
+
   void strips(std::int64_t first, std::int64_t count, std::int64_t height) {
     e_.repeat(count, height, [&](Value* offset) {
       Value* row = b_.CreateAdd(offset, e_.index(first));
@@ -108,6 +161,7 @@ class Product {
       for (std::int64_t i = 0; i < height; ++i) {
         lhs_rows.push_back(address_of(e_, lhs_, number_, {b_.CreateAdd(row, e_.index(i))}));
       }
+      prefetch_for_later(row, height);
       e_.repeat(columns_, panel_, [&](Value* column) {
         micro_kernel(lhs_rows, packed(column, e_.index(0)),
                      address_of(e_, sums_, number_, {row, column}));
@@ -169,6 +223,7 @@ class Product {
   Value* batch_ = nullptr;
   TileRef sums_;
   TileRef lhs_;
+  TileRef next_rhs_;
   Value* panels_ = nullptr;
 };
 

@@ -14,6 +14,10 @@
 #include "support/error.h"
 #include "support/files.h"
 
+// Defined by cmake/defer_llvm_start.ld, and null in a program that is linked without it.
+extern "C" [[gnu::weak]] void (*const tilework_llvm_constructors[])();
+extern "C" [[gnu::weak]] void (*const tilework_llvm_constructors_end[])();
+
 namespace tilework::cpu {
 namespace {
 
@@ -32,12 +36,19 @@ T require(llvm::Expected<T> value) {
   return std::move(*value);
 }
 
-orc::JITTargetMachineBuilder machine_builder(const Target& target) {
+/// Must come before any other use of LLVM.
+void start_llvm() {
   static std::once_flag once;
   std::call_once(once, [] {
+    for (const auto* next = tilework_llvm_constructors; next < tilework_llvm_constructors_end;
+         ++next)
+      (*next)();
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
   });
+}
+
+orc::JITTargetMachineBuilder machine_builder(const Target& target) {
   orc::JITTargetMachineBuilder builder{llvm::Triple(llvm::sys::getProcessTriple())};
   builder.setCPU(target.cpu).setFeatures(target.features);
   builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
@@ -89,6 +100,7 @@ CompiledKernel load(const std::string& object, const Target& target) {
 }  // namespace
 
 Target host_target() {
+  start_llvm();
   const llvm::StringMap<bool> has = llvm::sys::getHostCPUFeatures();
   std::vector<std::string> features;
   for (const auto& feature : has)
@@ -105,6 +117,7 @@ Target host_target() {
 }
 
 CompiledKernel compile(const ir::Module& module, const ir::Kernel& kernel, const Target& target) {
+  start_llvm();
   const std::optional<std::string> dump_path = environment("TILEWORK_DUMP_LLVM");
   const Cache cache = Cache::for_user();
   const std::string key =

@@ -22,9 +22,11 @@ constexpr std::size_t max_quoted_bytes = 2000;
 std::chrono::seconds time_limit() {
   const std::string written = environment("TILEWORK_TILEIRAS_TIMEOUT").value_or("600");
   int seconds = 0;
-  const auto [end, error] = std::from_chars(written.data(), written.data() + written.size(), seconds);
+  const auto [end, error] =
+      std::from_chars(written.data(), written.data() + written.size(), seconds);
   if (error != std::errc() || end != written.data() + written.size() || seconds < 1) {
-    throw Error(text("TILEWORK_TILEIRAS_TIMEOUT is '{}', but must be a number of seconds", written), ErrorKind::Usage);
+    throw Error(text("TILEWORK_TILEIRAS_TIMEOUT is '{}', but must be a number of seconds", written),
+                ErrorKind::Usage);
   }
   return std::chrono::seconds(seconds);
 }
@@ -63,10 +65,13 @@ std::string quotation(const ProcessResult& result) {
   std::string cause = text("tileiras failed with status {}", result.exit_status);
   ErrorKind kind = ErrorKind::Input;
   if (result.timed_out) {
-    cause = text("tileiras did not finish in {} s. Very large tiles can cause that, and so can a long "
-                 "loop in which each step builds on the last several times over. "
-                 "TILEWORK_TILEIRAS_TIMEOUT sets the limit", time_limit().count());
-  } else if (result.signal != 0) { cause = text(
+    cause = text(
+        "tileiras did not finish in {} s. Very large tiles can cause that, and so can a long "
+        "loop in which each step builds on the last several times over. "
+        "TILEWORK_TILEIRAS_TIMEOUT sets the limit",
+        time_limit().count());
+  } else if (result.signal != 0) {
+    cause = text(
         "tileiras crashed ({}). That is a fault in tileiras, seen with large tiles that are "
         "carried through GOTO loops; another release, or a FOR or WHILE loop, may avoid it",
         strsignal(result.signal));
@@ -138,8 +143,8 @@ std::string compile_cubin(const ir::Module& module, const Target& target) {
   // Any of these that names another toolkit makes tileiras fail without saying why.
   const std::string root = toolkit_root(tileiras);
   const ProcessResult result = run_process(
-      {tileiras, "--gpu-name=" + target.architecture, "--lineinfo", input, "-o", output}, time_limit(),
-      {{"CUDA_HOME", root}, {"CUDA_ROOT", root}, {"CUDA_PATH", root}});
+      {tileiras, "--gpu-name=" + target.architecture, "--lineinfo", input, "-o", output},
+      time_limit(), {{"CUDA_HOME", root}, {"CUDA_ROOT", root}, {"CUDA_PATH", root}});
   std::error_code error;
   if (result.signal != 0 || result.exit_status != 0 || fs::is_empty(output, error) || error) {
     explain(result, tileiras, module, target);

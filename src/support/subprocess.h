@@ -11,7 +11,7 @@ namespace tilework {
 struct ProcessResult {
   int exit_status = 0;
   bool timed_out = false;
- int signal = 0;      ///< The signal that ended the process, or 0.
+  int signal = 0;      ///< The signal that ended the process, or 0.
   std::string output;  ///< Standard output and standard error together.
 };
 

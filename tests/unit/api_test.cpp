@@ -6,7 +6,8 @@ namespace tilework {
 namespace {
 
 TEST(Api, RunLeavesTheCallersArraysAlone) {
-  const Program program = Program::from_basic("INPUT A(), W(): OUTPUT A: DIM A(1), W(1): W(0) = 5: A(0) = A(0) + W(0)");
+  const Program program =
+      Program::from_basic("INPUT A(), W(): OUTPUT A: DIM A(1), W(1): W(0) = 5: A(0) = A(0) + W(0)");
   const Array given(DType::F32, {1});
   given.elements<float>()[0] = 2;
   const RunResult result = program.run({{"A", given}, {"W", given}}, {.device = Device::Checker});
@@ -20,7 +21,8 @@ TEST(Api, ErrorsCarryTheirPlaces) {
     FAIL() << "the program was accepted";
   } catch (const Error& error) {
     ASSERT_EQ(error.diagnostics().size(), 2U);
-    EXPECT_EQ(to_string(error.diagnostics()[0]), "kernel.bas:2:6: error: there is no line 5\nGOTO 5\n     ^");
+    EXPECT_EQ(to_string(error.diagnostics()[0]),
+              "kernel.bas:2:6: error: there is no line 5\nGOTO 5\n     ^");
     EXPECT_EQ(error.diagnostics()[1].line, 3);
   }
 }
@@ -30,7 +32,10 @@ TEST(Api, TheInterruptFlagEndsARun) {
   for (const Device device : {Device::Cpu, Device::Checker}) {
     std::atomic<bool> stop = false;
     try {
-      program.run({}, {.device = device, .grid = Grid{8, 1, 1}, .print = [&](std::string_view) { stop = true; }, .interrupt = &stop});
+      program.run({}, {.device = device,
+                       .grid = Grid{8, 1, 1},
+                       .print = [&](std::string_view) { stop = true; },
+                       .interrupt = &stop});
       FAIL() << "an endless loop ended";
     } catch (const Error& error) {
       EXPECT_EQ(error.kind(), ErrorKind::Interrupted);
@@ -40,7 +45,8 @@ TEST(Api, TheInterruptFlagEndsARun) {
 
 TEST(Api, AnExceptionFromThePrintHandlerReachesTheCaller) {
   const Program program = Program::from_basic("WHILE 1: PRINT BID: WEND");
-  const RunOptions options{.grid = Grid{4, 1, 1}, .print = [](std::string_view) { throw std::range_error("full"); }};
+  const RunOptions options{.grid = Grid{4, 1, 1},
+                           .print = [](std::string_view) { throw std::range_error("full"); }};
   EXPECT_THROW(program.run({}, options), std::range_error);
 }
 

@@ -11,8 +11,13 @@ namespace {
 struct TwoBlocks {
   TwoBlocks(std::string_view source, std::int64_t elements)
       : program(lowered(source)),
-        state{program.module, program.module.kernels[0], {2, 1, 1}, {memory.add(Array(DType::I32, {elements}))},
-              {}, memory, [this](std::string_view text) { printed += text; }} {}
+        state{program.module,
+              program.module.kernels[0],
+              {2, 1, 1},
+              {memory.add(Array(DType::I32, {elements}))},
+              {},
+              memory,
+              [this](std::string_view text) { printed += text; }} {}
 
   ir::Program program;
   Memory memory;
@@ -24,7 +29,8 @@ TEST(Block, WaitsForAnotherAndResumes) {
   TwoBlocks launch(R"(INPUT FLAG%(): DIM FLAG%(1)
       IF BID = 1 THEN FLAG%(0) = 7
       WHILE FLAG%(0) = 0: WEND
-      PRINT BID; FLAG%(0))", 1);
+      PRINT BID; FLAG%(0))",
+                   1);
   Block first(launch.state, 0);
   Block second(launch.state, 1);
   EXPECT_FALSE(first.resume(1000));
@@ -35,7 +41,8 @@ TEST(Block, WaitsForAnotherAndResumes) {
 }
 
 TEST(Block, FindsAccessesOutOfBoundsWithoutAsserts) {
-  for (const char* source : {"INPUT A%(): DIM A%(4): A%(BID + 3) = 1", "INPUT A%(): DIM A%(4): TILE A%(4): A%(BID) = 1"}) {
+  for (const char* source : {"INPUT A%(): DIM A%(4): A%(BID + 3) = 1",
+                             "INPUT A%(): DIM A%(4): TILE A%(4): A%(BID) = 1"}) {
     TwoBlocks launch(source, 4);
     EXPECT_TRUE(Block(launch.state, 0).resume(1000));
     EXPECT_THROW(Block(launch.state, 1).resume(1000), Error);

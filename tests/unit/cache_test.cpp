@@ -15,13 +15,17 @@ class PrivateCache : public testing::Environment {
   void SetUp() override { setenv("TILEWORK_CACHE_DIR", folder_.path().c_str(), 1); }
   TemporaryFolder folder_;
 };
-const testing::Environment* const private_cache = testing::AddGlobalTestEnvironment(new PrivateCache);
+const testing::Environment* const private_cache =
+    testing::AddGlobalTestEnvironment(new PrivateCache);
 
 TEST(Hash, MatchesThePublishedVector) {
-  EXPECT_EQ(sha256_hex({"a", "bc"}), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+  EXPECT_EQ(sha256_hex({"a", "bc"}),
+            "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
 
-TEST(Cache, KeysTellWhereThePartsDivide) { EXPECT_NE(Cache::key({"ab", "c"}), Cache::key({"a", "bc"})); }
+TEST(Cache, KeysTellWhereThePartsDivide) {
+  EXPECT_NE(Cache::key({"ab", "c"}), Cache::key({"a", "bc"}));
+}
 
 TEST(Cache, DropsTheLeastRecentlyUsedAndNoOtherFiles) {
   const TemporaryFolder folder;

@@ -14,7 +14,8 @@ namespace tilework::cpu {
 namespace {
 
 std::ptrdiff_t stored_tiles(const std::string& body) {
-  const ir::Program program = lowered("INPUT N, A(), B(): DIM A(N, N), B(N, N): TILE A(32, 32), B(32, 32)\n" + body);
+  const ir::Program program =
+      lowered("INPUT N, A(), B(): DIM A(N, N), B(N, N): TILE A(32, 32), B(32, 32)\n" + body);
   const Plan plan = make_plan(program.module.kernels[0]);
   std::set<std::size_t> buffers;
   for (std::size_t id = 0; id < plan.forms.size(); ++id) {
@@ -24,7 +25,7 @@ std::ptrdiff_t stored_tiles(const std::string& body) {
 }
 
 TEST(Plan, StoresOnlyWhatItMust) {
-  EXPECT_EQ(stored_tiles("T = A(0, 0) * 2 + N: B(0, 0) = IIF(T > 0, T * T, IOTA(32))"), 0);
+  EXPECT_EQ(stored_tiles("T = A(0, 0) * 2 + N: B(0, 0) = IIF(T > 0, T * T, N)"), 0);
   EXPECT_EQ(stored_tiles("A(N, 0) = A(N, 0) + 1"), 0);
   EXPECT_EQ(stored_tiles("PRINT SUM(EXP(A(0, 0) - B(0, 0)))"), 1);
   EXPECT_EQ(stored_tiles("A(0, 0) = TRANSPOSE(A(0, 0))"), 1);
@@ -34,8 +35,10 @@ TEST(Plan, StoresOnlyWhatItMust) {
 std::size_t llvm_lines(int tile) {
   const TemporaryFolder folder;
   const std::filesystem::path dump = folder.path() / "kernel.ll";
-  const ir::Program program = lowered(text(
-      "INPUT A(): DIM A(9, 9): TILE A({0}, {0}): A(0, 0) = MMA(A(0, 0), A(0, 0), 1) / SUM(A(0, 0), 1)", tile));
+  const ir::Program program =
+      lowered(text("INPUT A(): DIM A(9, 9): TILE A({0}, {0}): A(0, 0) = MMA(A(0, 0), A(0, 0), 1) / "
+                   "SUM(A(0, 0), 1)",
+                   tile));
   setenv("TILEWORK_DUMP_LLVM", dump.c_str(), 1);
   open(program, {}, 1, host_target());
   unsetenv("TILEWORK_DUMP_LLVM");

@@ -25,7 +25,8 @@ std::string complaint(const std::function<void(Builder&)>& body) {
 
 void expect_refused(std::string_view words, const std::function<void(Builder&)>& body) {
   const std::string said = complaint(body);
-  EXPECT_NE(said.find(words), std::string::npos) << "expected '" << words << "' in '" << said << "'";
+  EXPECT_NE(said.find(words), std::string::npos)
+      << "expected '" << words << "' in '" << said << "'";
 }
 
 void add_loop(Builder& b, Opcode kind, const std::function<void()>& body) {
@@ -60,8 +61,10 @@ TEST(Verifier, RefusesWrongTypes) {
 }
 
 TEST(Verifier, RefusesWrongStructure) {
-  expect_refused("inside a loop", [](Builder& b) { add_loop(b, Opcode::Loop, [&] { b.op(Opcode::Return, {}); }); });
-  expect_refused("must be in a 'loop'", [](Builder& b) { add_loop(b, Opcode::For, [&] { b.op(Opcode::Break, {}); }); });
+  expect_refused("inside a loop",
+                 [](Builder& b) { add_loop(b, Opcode::Loop, [&] { b.op(Opcode::Return, {}); }); });
+  expect_refused("must be in a 'loop'",
+                 [](Builder& b) { add_loop(b, Opcode::For, [&] { b.op(Opcode::Break, {}); }); });
   expect_refused("one terminator", [](Builder& b) { b.op(Opcode::Return, {}); });
   expect_refused("other types", [](Builder& b) {
     add_loop(b, Opcode::Loop, [&] { b.op(Opcode::Break, {}, {{b.integer(1)}}); });
