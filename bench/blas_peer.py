@@ -1,6 +1,6 @@
 """The peer for gemm.bas: NumPy's OpenBLAS, in a process of its own so that its threads end.
 
-Usage: blas_peer.py INPUTS.npz THREADS REPEATS. Prints its kernel's name, then each repeat's seconds.
+Usage: blas_peer.py INPUTS.npz THREADS REPEATS. Prints its kernel, then each repeat's seconds.
 """
 
 import sys

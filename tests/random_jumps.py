@@ -198,7 +198,10 @@ class Model:
             case "RETURN":
                 if not self.stack:
                     raise Fault("RETURN without GOSUB")
-                self.next = self.stack.pop()
+                self.next, bounds = self.stack.pop()
+                self.bounds = {
+                    first: kept for first, kept in (self.bounds | bounds).items() if kept
+                }
             case "END":
                 self.next = len(self.lines)
 
@@ -221,7 +224,12 @@ class Model:
         if "GOSUB" in line.kind:
             if len(self.stack) == MAX_GOSUB_DEPTH:
                 raise Fault("GOSUB is nested")
-            self.stack.append(self.next)
+            open_loops = [
+                i
+                for i, loop in enumerate(self.lines[: self.next])
+                if loop.kind == "FOR" and loop.targets[0] >= self.next
+            ]
+            self.stack.append((self.next, {i: self.bounds.get(i) for i in open_loops}))
         self.next = line.targets[choice - 1]
 
 

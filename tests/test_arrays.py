@@ -105,7 +105,8 @@ def test_lossy_conversion_is_refused(tilework, element, value, words):
         (
             [],
             {"A": (4, 8), "B": (9, 2)},
-            "B has the shape (9, 2), but DIM B(K, N) makes it (8, 2), with K = 8 from A and N = 2 from B",
+            "B has the shape (9, 2), but DIM B(K, N) makes it (8, 2), "
+            "with K = 8 from A and N = 2 from B",
         ),
         (
             ["M=5"],
@@ -144,6 +145,12 @@ def test_wrong_inputs(tilework, args, shapes, words):
     arrays = tilework.save(**{name: np.zeros(shape) for name, shape in shapes.items()})
     assert words in tilework("run", GEMM, *args, *arrays, "-o", "out.npz", status=1).stderr
     assert not (tilework.folder / "out.npz").exists()
+
+
+def test_plain_extent_is_trusted_first(tilework):
+    program = tilework.write("INPUT N, A(), B(): DIM A(N + 20), B(N)")
+    done = tilework("run", program, *tilework.save(A=np.zeros(6), B=np.zeros(12)), status=1)
+    assert "A has the shape (6,), but DIM A(N + 20) makes it (32,)" in done.stderr
 
 
 def test_size_is_inferred_through_arithmetic(tilework):

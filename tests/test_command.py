@@ -3,6 +3,7 @@
 import os
 import pty
 import random
+import resource
 
 import pytest
 from harness import EXAMPLES
@@ -80,6 +81,9 @@ def test_colour_on_a_terminal(tilework, variables, coloured):
         "run p.bas --repeat many",
         "run p.bas -o p.bas",
         "run p.bas -o out.npy",
+        "run p.bas in.npz -o ./in.npz",
+        "run p.bas A=in.dat -o in.dat",
+        "compile p.bas -o p.tilebc --meta ./p.tilebc",
         "compile p.bas -o p.ptx",
         "compile p.bas -o p.tilebc --meta p.bas",
         "compile p.bas -o p.tilebc --gpu-arch sm_75",
@@ -106,6 +110,25 @@ def test_files_that_cannot_be_read_or_written(tilework):
     tilework.write("old", "p.tilebc")
     tilework("compile", HELLO, "-o", "p.tilebc", "--meta", "p.tilebc/meta.json", status=1)
     assert [path.read_text() for path in tilework.folder.iterdir()] == ["old"]
+
+
+def test_write_that_fails_midway_leaves_the_old_file_alone(tilework):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    tilework.write("old", "out.npz")
+    args = ["run", EXAMPLES / "vector_add.bas", "N=99999", "--random", "-o", "out.npz"]
+    assert "File too large" in tilework(*args, status=1, preexec_fn=limit_file_size).stderr
+    assert [path.read_text() for path in tilework.folder.iterdir()] == ["old"]
+
+
+def test_arrays_that_together_exceed_the_machine(tilework):
+    names = [f"A{i}" for i in range(4096)]
+    source = f"OUTPUT {', '.join(names)}: DIM {', '.join(f'{name}(1000000000)' for name in names)}"
+    assert (
+        "of memory are needed"
+        in tilework("run", tilework.write(source), "--check", status=1).stderr
+    )
 
 
 def test_help_and_version(tilework):

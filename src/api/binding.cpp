@@ -25,7 +25,8 @@ class Binder {
       : program_(program), inputs_(std::move(inputs)), options_(options) {}
 
   Bound run() {
-    infer_sizes();
+    infer_sizes(true);
+    infer_sizes(false);
     bind_scalars();
     if (unknown_sizes_.empty()) compute_sizes();
     check_inputs();
@@ -54,13 +55,14 @@ class Binder {
     problems_.push_back({.message = std::move(message), .file = program_.module.source->name});
   }
 
-  void infer_sizes() {
+  /// An extent that is the scalar itself is trusted before one that is computed from it.
+  void infer_sizes(bool plain_only) {
     for (const ir::Buffer& buffer : program_.buffers) {
       const Array* array = given(buffer.name);
       if (array == nullptr || array->shape().size() != buffer.ties.size()) continue;
       for (std::size_t axis = 0; axis < buffer.ties.size(); ++axis) {
         const std::optional<ir::Tie>& tie = buffer.ties[axis];
-        if (!tie) continue;
+        if (!tie || (plain_only && (tie->scale != 1 || tie->offset != 0))) continue;
         const std::string& name = program_.scalars[tie->scalar].name;
         if (inputs_
                 .try_emplace(name,

@@ -115,8 +115,13 @@ class KernelLowering {
     if (!setup.empty()) lower_steps(l_, to_steps(setup, unit_.analysis));
     l_.b.at = declaration.at;
     Values extents;
-    for (const Expr& extent : declaration.exprs)
-      extents.push_back(evaluate_as(l_, extent, Scalar::I32));
+    for (const Expr& extent : declaration.exprs) {
+      // A parameter is exact as it is passed, even if the program goes on to make it a float.
+      const bool as_passed =
+          setup.empty() && extent.kind == Expr::Kind::Name && parameters_.contains(extent.index);
+      extents.push_back(coerce(l_, as_passed ? parameters_[extent.index] : evaluate(l_, extent),
+                               Scalar::I32, {}));
+    }
     return extents;
   }
 
@@ -136,10 +141,11 @@ class KernelLowering {
       const Position at = symbol.dim->exprs[axis].at;
       const std::optional<std::int64_t> extent = l_.b.known(extents[axis]);
       if (!extent) {
-        throw module_.error(at,
-                            text("{0} is a local array, so its extents must be constant integers; "
-                                 "to make it a parameter, list {0} in INPUT or OUTPUT",
-                                 symbol.name));
+        throw module_.error(
+            at,
+            text("{0} is a local array, so its extents must be constants, in integer arithmetic; "
+                 "to make it a parameter, list {0} in INPUT or OUTPUT",
+                 symbol.name));
       }
       if (*extent < 1) throw module_.error(at, "an extent must be at least 1");
       shape.push_back(*extent);

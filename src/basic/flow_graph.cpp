@@ -175,7 +175,9 @@ class GraphBuilder {
     const BlockId head = new_block();
     continue_in(head);
     const BlockId after = branch(test_of(statement));
+    if (is_for) open_loops_.push_back(&statement);
     add(statement.body);
+    if (is_for) open_loops_.pop_back();
     if (is_for && is_entered_from_outside(statement)) {
       // A jump into a loop that has never started meets the limit and step at its NEXT.
       const BlockId advance = new_block();
@@ -220,6 +222,7 @@ class GraphBuilder {
       jump(target);
     } else {
       finish(Exit::Call, {.statement = &statement}, {target, after});
+      graph_[current_].open_loops = open_loops_;
     }
   }
 
@@ -229,6 +232,7 @@ class GraphBuilder {
   BlockId current_ = entry_block;
   std::map<std::int64_t, BlockId> labels_;
   JumpCounts jumps_to_;
+  std::vector<const Stmt*> open_loops_;
 };
 
 }  // namespace

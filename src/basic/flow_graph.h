@@ -17,6 +17,7 @@ struct Block {
   Exit exit = Exit::Jump;
   Test test;  ///< For a Call or a Return, only its statement.
   std::vector<BlockId> successors;
+  std::vector<const Stmt*> open_loops;  ///< The FORs around a Call.
 };
 
 using FlowGraph = std::vector<Block>;

@@ -170,7 +170,9 @@ Value load(Lowering& l, const Expr& access, const Values& subscripts) {
     loaded = b.op(Opcode::LoadPtr, results, {{place.pointers}, {place.inside}, {padding}}).result();
   }
   loaded = b.convert(loaded, access.element);
-  if (place.inside) l.real_elements.emplace(loaded, place.inside);
+  if (l.checks && place.inside) {
+    l.padding.emplace(loaded, b.binary(Opcode::XorI, place.inside, b.like(place.inside, 1)));
+  }
   return loaded;
 }
 

@@ -52,6 +52,8 @@ class Control {
       case Step::Kind::Choose:
         set(Hidden::Choice, evaluate_as(l_, step.statement->exprs[0], I32));
         break;
+      case Step::Kind::SaveFor: save_for(*step.statement); break;
+      case Step::Kind::RestoreFor: restore_for(*step.statement); break;
       case Step::Kind::SetNext: set(Hidden::Next, number(step.block)); break;
       case Step::Kind::Push: push(step.block); break;
       case Step::Kind::Pop: pop(); break;
@@ -64,21 +66,41 @@ class Control {
     }
   }
 
-  void push(BlockId block) {
+  /// The stack with this value at the current depth.
+  Value with_top(Value stack, Value value) {
     const Shape shape = {max_gosub_depth};
-    const Value depth = get(Hidden::Depth);
-    const Value top =
-        b_.compare(Predicate::Eq, b_.iota(max_gosub_depth), b_.broadcast(depth, shape));
-    set(Hidden::Stack, b_.select(top, b_.broadcast(number(block), shape), get(Hidden::Stack)));
-    set(Hidden::Depth, b_.add(depth, number(1)));
+    const Value top = b_.compare(Predicate::Eq, b_.iota(max_gosub_depth),
+                                 b_.broadcast(get(Hidden::Depth), shape));
+    return b_.select(top, b_.broadcast(value, shape), stack);
+  }
+
+  Value top_of(Value stack) {
+    const Type one = b_.type(stack).with_shape({1});
+    return b_.reshape(b_.op(Opcode::Extract, {one}, {{stack}, {get(Hidden::Depth)}}).result(), {});
+  }
+
+  void push(BlockId block) {
+    set(Hidden::Stack, with_top(get(Hidden::Stack), number(block)));
+    set(Hidden::Depth, b_.add(get(Hidden::Depth), number(1)));
   }
 
   void pop() {
-    const Value depth = b_.subtract(get(Hidden::Depth), number(1));
-    const Value top =
-        b_.op(Opcode::Extract, {Type::tile(I32, {1})}, {{get(Hidden::Stack)}, {depth}}).result();
-    set(Hidden::Depth, depth);
-    set(Hidden::Next, b_.reshape(top, {}));
+    set(Hidden::Depth, b_.subtract(get(Hidden::Depth), number(1)));
+    set(Hidden::Next, top_of(get(Hidden::Stack)));
+  }
+
+  void save_for(const Stmt& loop) {
+    set(loop, OfLoop::SavedLimits,
+        with_top(get(loop, OfLoop::SavedLimits), get(loop, OfLoop::Limit)));
+    set(loop, OfLoop::SavedSteps, with_top(get(loop, OfLoop::SavedSteps), get(loop, OfLoop::Step)));
+    set(loop, OfLoop::SavedStarts,
+        with_top(get(loop, OfLoop::SavedStarts), get(loop, OfLoop::Started)));
+  }
+
+  void restore_for(const Stmt& loop) {
+    set(loop, OfLoop::Limit, top_of(get(loop, OfLoop::SavedLimits)));
+    set(loop, OfLoop::Step, top_of(get(loop, OfLoop::SavedSteps)));
+    set(loop, OfLoop::Started, top_of(get(loop, OfLoop::SavedStarts)));
   }
 
   void fail(const Stmt& statement) {
@@ -156,12 +178,20 @@ class Control {
       case Step::Kind::Run:
         for (std::size_t i = 0; i < statement->exprs.size(); ++i) {
           const Expr& target = statement->exprs[i];
-          if (statement->assigns(i) && target.kind == Expr::Kind::Name) slots.insert(target.index);
+          if (!statement->assigns(i) || target.kind != Expr::Kind::Name) continue;
+          slots.insert(target.index);
+          if (l_.checks && !target.shape.empty()) slots.insert(variables_.padding_of(target.index));
         }
         if (statement->kind == Stmt::Kind::Read || statement->kind == Stmt::Kind::Restore) {
           add(Hidden::DataCursor);
         }
         break;
+      case Step::Kind::SaveFor:
+        for (const OfLoop which : {OfLoop::SavedLimits, OfLoop::SavedSteps, OfLoop::SavedStarts}) {
+          add(*statement, which);
+        }
+        break;
+      case Step::Kind::RestoreFor:
       case Step::Kind::StartFor:
       case Step::Kind::BoundFor:
         for (const OfLoop which : {OfLoop::Limit, OfLoop::Step, OfLoop::Started})

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -12,11 +13,6 @@ using ir::Predicate;
 using ir::Type;
 using enum ir::Scalar;
 
-Value real_elements_of(const Lowering& l, Value value) {
-  const auto found = l.real_elements.find(value);
-  return found == l.real_elements.end() ? Value{} : found->second;
-}
-
 Value fit(ir::Builder& b, Value value, const Shape& shape) {
   const bool same_count = ir::element_count(b.type(value).shape) == ir::element_count(shape);
   return same_count ? b.reshape(value, shape) : b.broadcast(value, shape);
@@ -29,7 +25,7 @@ class Evaluator {
   Value value(const Expr& expr) {
     switch (expr.kind) {
       case Expr::Kind::Number: return b_.number(expr.number, expr.element);
-      case Expr::Kind::Name: return l_.variables.get(expr.index);
+      case Expr::Kind::Name: return variable(expr);
       case Expr::Kind::Argument: return arguments_[expr.index];
       case Expr::Kind::Inlined: {
         Values outer = std::exchange(arguments_, values(expr, expr.operands.size() - 1));
@@ -58,17 +54,26 @@ class Evaluator {
     if (expr.kind == Expr::Kind::Builtin && !is_elementwise(expr.builtin)) {
       return tile_function(expr, operands);
     }
-    Value real;
+    Value padding;
     for (const Value operand : operands) {
-      if (const Value own = real_elements_of(l_, operand)) {
+      if (const Value own = l_.padding_of(operand)) {
         const Value spread = b_.broadcast(own, expr.shape);
-        real = real ? b_.binary(Opcode::AndI, real, spread) : spread;
+        padding = padding ? b_.binary(Opcode::AndI, padding, spread) : spread;
       }
     }
-    const Value result = expr.kind == Expr::Kind::Builtin ? function(expr, operands)
-                                                          : operation(expr, operands, real);
-    if (real) l_.real_elements.emplace(result, real);
+    const Value result =
+        expr.kind == Expr::Kind::Builtin ? function(expr, operands) : operation(expr, operands);
+    // Folding can give an older value, which the mask would not dominate.
+    if (padding && result > std::ranges::max(operands)) l_.padding.emplace(result, padding);
     return result;
+  }
+
+  Value variable(const Expr& name) {
+    const Value value = l_.variables.get(name.index);
+    if (!l_.checks || name.shape.empty()) return value;
+    const Value padding = l_.variables.get(l_.variables.padding_of(name.index));
+    if (!b_.known(padding)) l_.padding.emplace(value, padding);
+    return value;
   }
 
   /// Both operands in one type and in the expression's shape; a lone one twice.
@@ -78,7 +83,7 @@ class Evaluator {
     return {first, b_.broadcast(b_.convert(operands.back(), type), expr.shape)};
   }
 
-  Value operation(const Expr& expr, const Values& operands, Value real) {
+  Value operation(const Expr& expr, const Values& operands) {
     const Scalar type = is_comparison(expr.op) ? arithmetic_type(expr.operands.front().element,
                                                                  expr.operands.back().element)
                                                : expr.element;
@@ -89,9 +94,10 @@ class Evaluator {
       case Operator::Multiply: return b_.multiply(x, y);
       case Operator::Divide: return b_.binary(Opcode::DivF, x, y);
       case Operator::Power: return b_.binary(Opcode::Pow, x, y);
-      case Operator::IntegerDivide: return divide(Opcode::DivI, x, y, real);
+      case Operator::IntegerDivide: return divide(Opcode::DivI, x, y, operands[1]);
       case Operator::Modulo:
-        return type == I32 ? divide(Opcode::RemI, x, y, real) : b_.binary(Opcode::RemF, x, y);
+        return type == I32 ? divide(Opcode::RemI, x, y, operands[1])
+                           : b_.binary(Opcode::RemF, x, y);
       case Operator::And: return b_.binary(Opcode::AndI, x, y);
       case Operator::Or: return b_.binary(Opcode::OrI, x, y);
       case Operator::Not: return b_.binary(Opcode::XorI, x, b_.like(x, 1));
@@ -105,13 +111,15 @@ class Evaluator {
   }
 
   // Tile IR leaves division by 0 undefined, and that of the least i32 by -1, so neither is done.
-  // The zeros that pad an edge tile are no fault of the program's.
-  Value divide(Opcode opcode, Value x, Value y, Value real) {
+  // A quotient by padding is 0, as padding is.
+  Value divide(Opcode opcode, Value x, Value y, Value divisor) {
     const std::int64_t known = b_.known(y).value_or(0);
     if (known != 0 && known != -1) return b_.binary(opcode, x, y);
     const Value nonzero = b_.compare(Predicate::Ne, y, b_.like(y, 0));
     if (l_.checks) {
-      b_.check(real ? b_.select(real, nonzero, b_.like(nonzero, 1)) : nonzero,
+      const Value padding = l_.padding_of(divisor);
+      b_.check(padding ? b_.binary(Opcode::OrI, nonzero, b_.broadcast(padding, b_.type(y).shape))
+                       : nonzero,
                "integer division by zero");
     }
     const Value minus_one = b_.compare(Predicate::Eq, y, b_.like(y, -1));
@@ -119,7 +127,8 @@ class Evaluator {
     const Value result =
         b_.binary(opcode, x, b_.select(minus_one, one, b_.select(nonzero, y, one)));
     if (opcode == Opcode::RemI) return result;
-    return b_.select(minus_one, b_.subtract(b_.like(x, 0), x), result);
+    return b_.select(minus_one, b_.subtract(b_.like(x, 0), x),
+                     b_.select(nonzero, result, b_.like(x, 0)));
   }
 
   Value extreme(bool greatest, Value x, Value y) {
@@ -228,7 +237,12 @@ class Evaluator {
   Value tile_function(const Expr& call, const Values& operands) {
     switch (call.builtin) {
       case Builtin::Mma: return matrix_product(call, operands);
-      case Builtin::Transpose: return transpose(call, operands[0]);
+      case Builtin::Transpose: {
+        const Value result = transpose(call, operands[0]);
+        if (const Value padding = l_.padding_of(operands[0]))
+          l_.padding.emplace(result, transpose(call, padding));
+        return result;
+      }
       case Builtin::Iota: return b_.iota(call.shape.front());
       case Builtin::Bid:
       case Builtin::Blocks: {
@@ -272,8 +286,8 @@ Value coerce(Lowering& l, Value value, Scalar element, const Shape& shape) {
   const Value whole =
       element == I8 && ir::is_float(l.b.type(value).element) ? l.b.convert(value, I32) : value;
   const Value result = fit(l.b, l.b.convert(whole, element), shape);
-  if (const Value real = real_elements_of(l, value); real && result != value) {
-    l.real_elements.emplace(result, fit(l.b, real, shape));
+  if (const Value padding = l.padding_of(value); padding && result > value) {
+    l.padding.emplace(result, fit(l.b, padding, shape));
   }
   return result;
 }

@@ -24,6 +24,7 @@ void assign(Lowering& l, const Expr& target, const std::function<Value()>& compu
   l.b.at = target.at;
   if (target.kind == Expr::Kind::Name) {
     l.variables.set(target.index, value);
+    l.variables.set(l.variables.padding_of(target.index), l.padding_of(value));
   } else {
     write(l, target, subscripts, value);
   }

@@ -16,13 +16,24 @@ class Variables {
  public:
   using Slot = std::size_t;
   enum class Hidden : std::uint8_t { Next, Stack, Depth, DataCursor, Choice, Count };
-  enum class OfLoop : std::uint8_t { Limit, Step, Runs, Started, Count };
+  enum class OfLoop : std::uint8_t {
+    Limit,
+    Step,
+    Runs,
+    Started,
+    SavedLimits,
+    SavedSteps,
+    SavedStarts,
+    Count
+  };
 
   Variables(const Analysis& analysis, ir::Builder& builder);
 
   /// A symbol's slot is its index.
   Slot slot(Hidden which) const { return hidden_base_ + static_cast<Slot>(which); }
   Slot slot(const Stmt& loop, OfLoop which) const;
+  /// Holds the mask that Lowering::padding has for the variable's value.
+  Slot padding_of(std::size_t symbol) const { return hidden_base_ / 2 + symbol; }
   const ir::Type& type(Slot slot) const { return types_[slot]; }
 
   /// A variable that has not been set is zero.
@@ -56,8 +67,14 @@ struct Lowering {
   bool checks;
   Variables variables;
   std::vector<ArrayValues> arrays;  ///< By symbol.
-  /// For a tile computed element by element from loaded ones: the elements that are not padding.
-  std::map<Value, Value> real_elements;
+  /// For a tile computed element by element from loaded ones: the elements that come from padding
+  /// alone. A division by such a zero is no fault of the program's. Kept only with `checks`.
+  std::map<Value, Value> padding;
+
+  Value padding_of(Value value) const {
+    const auto found = padding.find(value);
+    return found == padding.end() ? Value{} : found->second;
+  }
 };
 
 // lower_expressions.cpp

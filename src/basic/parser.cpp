@@ -252,7 +252,11 @@ class Parser {
     while (!at_statement_end()) {
       result.exprs.push_back(in_.expression());
       result.flag = !in_.accept(Semicolon) && !in_.accept(Comma);
-      if (result.flag) break;
+      // Classic BASIC needs no separator beside a string; upstream starts a statement there.
+      const bool juxtaposed =
+          in_.at(String) || (in_.at(Identifier) && result.exprs.back().kind == Expr::Kind::String &&
+                             at_statement(to_upper(in_.peek().text)));
+      if (result.flag && !juxtaposed) break;
     }
     return result;
   }

@@ -14,16 +14,16 @@ bool makes_tile(const Expr& part, const Analysis& analysis, const std::set<std::
   return analysis.symbols[part.index].tile != nullptr || tiled.contains(part.index);
 }
 
-/// The variables that may hold tiles, and that get their values from several LETs alone.
+/// The variables that may hold tiles, and that are assigned more than once.
 std::set<std::size_t> candidates(const Analysis& analysis) {
   std::set<std::size_t> tiled;
-  std::map<std::size_t, std::size_t> lets;
+
   for (std::size_t known = SIZE_MAX; known != tiled.size();) {
     known = tiled.size();
-    lets.clear();
+
     each_statement(analysis.statements, [&](const Stmt& statement) {
       if (statement.kind != Stmt::Kind::Let || statement.exprs[0].kind != Expr::Kind::Name) return;
-      ++lets[statement.exprs[0].index];
+
       each_part(statement.exprs[1], [&](const Expr& part) {
         if (makes_tile(part, analysis, tiled)) tiled.insert(statement.exprs[0].index);
       });
@@ -31,8 +31,7 @@ std::set<std::size_t> candidates(const Analysis& analysis) {
   }
   std::erase_if(tiled, [&](std::size_t index) {
     const Symbol& symbol = analysis.symbols[index];
-    return symbol.tile != nullptr || symbol.is_input || lets[index] < 2 ||
-           lets[index] != symbol.assignments;
+    return symbol.tile != nullptr || symbol.is_input || symbol.assignments < 2;
   });
   return tiled;
 }
@@ -42,13 +41,16 @@ class Splitter {
   Splitter(Analysis& analysis, std::set<std::size_t> variables)
       : analysis_(analysis),
         variables_(std::move(variables)),
-        graph_(build_flow_graph(analysis.statements, analysis, true)),
-        predecessors_(graph_.size() + 1),
-        last_stores_(graph_.size() + 1) {}
+        graph_(without_calls(build_flow_graph(analysis.statements, analysis, true))),
+        predecessors_(graph_.size()),
+        last_stores_(graph_.size()) {}
 
   void run() {
-    link_blocks();
-    for (BlockId block = 0; block < graph_.size(); ++block) scan(block);
+    for (BlockId block = 0; block < graph_.size(); ++block) {
+      for (const BlockId successor : graph_[block].successors)
+        predecessors_[successor].push_back(block);
+      scan(block);
+    }
     while (!unlinked_.empty()) {
       const auto [block, variable] = unlinked_.back();
       unlinked_.pop_back();
@@ -61,18 +63,6 @@ class Splitter {
 
  private:
   using Group = std::size_t;
-
-  void link_blocks() {
-    const BlockId returning = graph_.size();  // Any RETURN may lead behind any GOSUB.
-    for (BlockId id = 0; id < graph_.size(); ++id) {
-      const Block& block = graph_[id];
-      if (block.exit == Block::Exit::Return) predecessors_[returning].push_back(id);
-      for (std::size_t i = 0; i < block.successors.size(); ++i) {
-        const bool resumes = block.exit == Block::Exit::Call && i == 1;
-        predecessors_[block.successors[i]].push_back(resumes ? returning : id);
-      }
-    }
-  }
 
   Group new_group() { return parents_.emplace_back(parents_.size()); }
 
@@ -105,19 +95,32 @@ class Splitter {
     return part.kind == Expr::Kind::Name && variables_.contains(part.index);
   }
 
+  /// A subroutine's expressions stand in several blocks, and must agree in all.
+  void note(const Expr& name, Group value) {
+    unite(groups_.try_emplace(&name, value).first->second, value);
+  }
+
   void scan(BlockId block) {
     const auto read = [&](const Expr& part) {
-      if (!is_candidate(part)) return;
-      const Group value = current(block, part.index);
-      unite(groups_.try_emplace(&part, value).first->second, value);
+      if (is_candidate(part)) note(part, current(block, part.index));
+    };
+    const auto store = [&](const Expr& target) {
+      if (is_candidate(target)) note(target, last_stores_[block][target.index] = new_group());
     };
     for (const Step& step : graph_[block].steps) {
-      if (step.kind == Step::Kind::AdvanceFor) continue;
+      if (step.statement == nullptr) continue;
       const Stmt& statement = *step.statement;
-      each_value_read(statement, read);
-      if (statement.kind == Stmt::Kind::Let && is_candidate(statement.exprs[0])) {
-        groups_[statement.exprs.data()] = last_stores_[block][statement.exprs[0].index] =
-            new_group();
+      if (step.kind == Step::Kind::AdvanceFor) {
+        read(statement.exprs[0]);
+      } else if (statement.kind == Stmt::Kind::Read) {
+        for (const Expr& target : statement.exprs) {
+          for (const Expr& subscript : target.operands) each_part(subscript, read);
+          store(target);
+        }
+      } else {
+        each_value_read(statement, read);
+        if (step.kind == Step::Kind::StartFor || statement.kind == Stmt::Kind::Let)
+          store(statement.exprs[0]);
       }
     }
     if (graph_[block].exit == Block::Exit::Branch && graph_[block].test.kind == Test::Kind::Holds) {
@@ -134,7 +137,7 @@ class Splitter {
       // The first group keeps the symbol that the name stands for.
       if (is_new && variables_.erase(part.index) == 0) {
         entry->second = analysis_.symbols.size();
-        analysis_.symbols.push_back(Symbol(analysis_.symbols[part.index]));
+        analysis_.symbols.push_back(analysis_.symbols[part.index]);
       }
       part.index = entry->second;
     };

@@ -20,17 +20,31 @@ class Slice {
       return analysis_.symbols[index].assignments > 0;
     };
     if (std::ranges::none_of(needed_, is_assigned)) return {};
-    each_statement(before, [&](const Stmt& statement) {
-      if (statement.is_jump()) refuse("a variable, and a jump comes first", statement.at);
-    });
     each_statement(holder, [&](const Stmt& statement) {
       if (assigns_needed(statement)) refuse("a variable set in the same IF or loop", statement.at);
     });
-    while (true) {
-      const std::size_t count = needed_.size() + (reads_data_ ? 1 : 0);
-      Stmts kept = filter(before);
-      if (count == needed_.size() + (reads_data_ ? 1 : 0)) return kept;
+    require_one_way_in(before);
+    const std::set<std::size_t> named = needed_;
+    Stmts kept;
+    for (std::size_t i = before.size(); i-- > 0;) {
+      const Stmt& statement = before[i];
+      if (statement.kind == Kind::Let && assigns_needed(statement)) {
+        needed_.erase(statement.exprs[0].index);
+        need_values_of(statement);
+        kept.push_back(statement);
+        continue;
+      }
+      // A loop's later statements can feed its earlier ones.
+      Stmts part;
+      for (std::size_t known = SIZE_MAX; known != knowledge();) {
+        known = knowledge();
+        part = filter(before.subspan(i, 1));
+      }
+      std::ranges::move(part, std::back_inserter(kept));
     }
+    std::ranges::reverse(kept);
+    require_values(named, kept);
+    return kept;
   }
 
  private:
@@ -39,6 +53,36 @@ class Slice {
         declaration_.at, "{} must be known before the launch, but depends on {} (line {})",
         declaration_.kind == Kind::Grid ? "the grid" : "the size of " + declaration_.text, cause,
         at.line);
+  }
+
+  std::size_t knowledge() const { return needed_.size() + (reads_data_ ? 1 : 0); }
+
+  /// The declaration must first be reached by running straight down to it.
+  void require_one_way_in(std::span<const Stmt> before) {
+    bool has_target = false;
+    each_statement(before, [&](const Stmt& statement) {
+      has_target = has_target || (statement.kind == Kind::Label &&
+                                  analysis_.jump_targets.contains(statement.lines[0].number));
+    });
+    each_statement(before, [&](const Stmt& statement) {
+      if (statement.kind == Kind::Gosub || (has_target && statement.is_jump())) {
+        refuse("a variable, and a jump comes first", statement.at);
+      }
+    });
+  }
+
+  void require_values(std::set<std::size_t> named, const Stmts& kept) {
+    each_statement(kept, [&](const Stmt& statement) {
+      for (std::size_t i = 0; i < statement.exprs.size(); ++i) {
+        if (statement.assigns(i)) named.erase(statement.exprs[i].index);
+      }
+    });
+    for (const std::size_t index : named) {
+      const Symbol& symbol = analysis_.symbols[index];
+      if (symbol.is_input || symbol.assignments == 0) continue;
+      diagnostics_.abandon(declaration_.at, "{} has no value yet; assign it before this line",
+                           symbol.name);
+    }
   }
 
   void need(const Expr& part) {

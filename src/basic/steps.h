@@ -28,6 +28,8 @@ struct Step {
     StartFor,    ///< Sets the variable, limit and step of the FOR `statement`.
     BoundFor,    ///< Sets its limit and step alone.
     AdvanceFor,  ///< Its NEXT.
+    SaveFor,  ///< Keeps its limit and step beside the GOSUB stack, since the call may re-enter it.
+    RestoreFor,
     Choose,      ///< Evaluates the selector of the ON `statement`.
     SetNext,     ///< Notes `block` as the one to run next.
     Push,        ///< Puts `block` on the GOSUB stack.

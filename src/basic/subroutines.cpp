@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "basic/flow_graph.h"
 #include "basic/limits.h"
 
@@ -93,9 +95,19 @@ FlowGraph with_stack(FlowGraph graph) {
     const Stmt* statement = graph[id].test.statement;
     BlockId proceed = returning;
     if (exit == Exit::Call) {
-      const BlockId target = graph[id].successors[0];
-      const BlockId after = graph[id].successors[1];
-      proceed = add({.steps = {{Step::Kind::Push, statement, after}}, .successors = {target}});
+      Block calling{.successors = {graph[id].successors[0]}};
+      Block resuming{.successors = {graph[id].successors[1]}};
+      for (const Stmt* loop : graph[id].open_loops) {
+        const auto is_literal = [](const Expr& bound) {
+          return literal_integer(bound).has_value();
+        };
+        if (std::all_of(loop->exprs.begin() + 2, loop->exprs.end(), is_literal)) continue;
+        calling.steps.push_back({Step::Kind::SaveFor, loop});
+        resuming.steps.push_back({Step::Kind::RestoreFor, loop});
+      }
+      const BlockId after = add(std::move(resuming));
+      calling.steps.push_back({Step::Kind::Push, statement, after});
+      proceed = add(std::move(calling));
       graph[returning].successors.push_back(after);
     }
     const BlockId fail = add(failing(statement));

@@ -4,11 +4,13 @@
 namespace tilework::basic {
 
 Variables::Variables(const Analysis& analysis, ir::Builder& builder)
-    : builder_(builder), hidden_base_(analysis.symbols.size()) {
+    : builder_(builder), hidden_base_(2 * analysis.symbols.size()) {
   using ir::Type;
   for (const Symbol& symbol : analysis.symbols) {
     types_.push_back(Type::tile(symbol.element, symbol.shape));
   }
+  for (const Symbol& symbol : analysis.symbols)
+    types_.push_back(Type::tile(Scalar::I1, symbol.shape));
   types_.resize(slot(Hidden::Count) + analysis.for_count * static_cast<Slot>(OfLoop::Count),
                 Type::tile(Scalar::I32));
   types_[slot(Hidden::Stack)].shape = {max_gosub_depth};
@@ -19,6 +21,10 @@ Variables::Variables(const Analysis& analysis, ir::Builder& builder)
     const Scalar wide = ir::is_float(loop.exprs[2].element) ? Scalar::F64 : Scalar::I64;
     types_[slot(loop, OfLoop::Limit)].element = ir::is_float(counter) ? counter : wide;
     types_[slot(loop, OfLoop::Step)].element = counter;
+    types_[slot(loop, OfLoop::SavedLimits)] =
+        types_[slot(loop, OfLoop::Limit)].with_shape({max_gosub_depth});
+    types_[slot(loop, OfLoop::SavedSteps)] = Type::tile(counter, {max_gosub_depth});
+    types_[slot(loop, OfLoop::SavedStarts)] = Type::tile(Scalar::I1, {max_gosub_depth});
     types_[slot(loop, OfLoop::Runs)].element = Scalar::I1;
     types_[slot(loop, OfLoop::Started)].element = Scalar::I1;
   });

@@ -60,13 +60,18 @@ Program load_program(const std::string& path) {
 void require_distinct(const std::string& output, const std::string& input) {
   if (output.empty()) throw Error("an output's file name is empty", ErrorKind::Usage);
   std::error_code error;
-  if (output == input || std::filesystem::equivalent(output, input, error)) {
+  const auto resolved = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  };
+  const std::filesystem::path target = resolved(output);
+  if (!target.empty() && target == resolved(input)) {
     throw Error(text("writing {} would replace {}", output, input), ErrorKind::Usage);
   }
 }
 
 const std::atomic<bool>& catch_interrupt() {
   std::signal(SIGINT, note_interrupt);
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past the limit then fails, and is tidied up after.
   return interrupted;
 }
 

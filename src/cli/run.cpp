@@ -50,6 +50,18 @@ class LivePrinter {
   std::jthread flusher_;
 };
 
+void check_output(const std::string& output, const RunArguments& arguments) {
+  if (output.ends_with(".npy")) {
+    throw Error("-o writes an .npz archive of every output, so its name should not end in .npy",
+                ErrorKind::Usage);
+  }
+  require_distinct(output, arguments.program);
+  for (const std::string& input : arguments.inputs) {
+    require_distinct(output, input);
+    require_distinct(output, input.substr(input.find('=') + 1));
+  }
+}
+
 std::string first_elements(const Array& array) {
   const std::size_t count = std::min(array.size(), shown_elements);
   const Array first(array.type(), {static_cast<std::int64_t>(count)});
@@ -98,11 +110,7 @@ void run(RunArguments arguments) {
   if (arguments.check) options.device = Device::Checker;
   if (arguments.device == "cuda") options.device = Device::Cuda;
   if (arguments.grid) options.grid = parse_grid(*arguments.grid);
-  if (arguments.output) require_distinct(*arguments.output, arguments.program);
-  if (arguments.output && arguments.output->ends_with(".npy")) {
-    throw Error("-o writes an .npz archive of every output, so its name should not end in .npy",
-                ErrorKind::Usage);
-  }
+  if (arguments.output) check_output(*arguments.output, arguments);
   LivePrinter printer;
   options.print = [&](std::string_view printed) { printer.print(printed); };
   options.warn = report;
@@ -117,6 +125,7 @@ void run(RunArguments arguments) {
             .message = "the program has no OUTPUT, so the archive is empty",
             .file = *arguments.output});
   }
+  exit_if_interrupted();
   save_npz(*arguments.output, result.outputs);
 }
 

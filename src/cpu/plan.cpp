@@ -157,6 +157,10 @@ class Planner {
   /// Whether the array may change under a loaded tile that is still needed.
   bool is_overwritten(const Op& load) {
     const ValueFacts& facts = values_[load.result().id];
+    // Another block may write too. That is a race, but an index must stay what an assert saw.
+    const auto is_assert = [](const Sink& sink) { return sink.op->opcode == Opcode::Assert; };
+    if (roots_.is_written(roots_.root(load)) && std::ranges::any_of(facts.sinks, is_assert))
+      return true;
     const std::map<std::size_t, const Op*>& writes = writes_[roots_.root(load)];
     const auto next = writes.upper_bound(places_[&load].start);
     if (next == writes.end() || next->first > facts.last_use) return false;

@@ -6,23 +6,22 @@
 
 // Only the addresses of these are taken here. SLEEF's header would hide the declarations for
 // instruction sets that this file is not compiled for.
-#define SLEEF_OF_TYPE(F, type, set)                                                         \
-  F(Sleef_exp##type##_u10##set)                                                             \
-  F(Sleef_log##type##_u10##set)                                                             \
-  F(Sleef_sin##type##_u10##set) F(Sleef_cos##type##_u10##set) F(Sleef_tan##type##_u10##set) \
-      F(Sleef_tanh##type##_u10##set) F(Sleef_atan2##type##_u10##set) F(Sleef_pow##type##_u10##set)
+// clang-format off
+#define SLEEF_OF_TYPE(F, type, set)                              \
+  F(Sleef_exp##type##_u10##set)   F(Sleef_log##type##_u10##set)  \
+  F(Sleef_sin##type##_u10##set)   F(Sleef_cos##type##_u10##set)  \
+  F(Sleef_tan##type##_u10##set)   F(Sleef_tanh##type##_u10##set) \
+  F(Sleef_atan2##type##_u10##set) F(Sleef_pow##type##_u10##set)
 #define SLEEF(F, floats, doubles, set) SLEEF_OF_TYPE(F, floats, set) SLEEF_OF_TYPE(F, doubles, set)
 #define LIBM(F, name) F(name) F(name##f)
-#define PORTABLE(F)                                                                              \
-  LIBM(F, exp)                                                                                   \
-  LIBM(F, log)                                                                                   \
-  LIBM(F, sin) LIBM(F, cos) LIBM(F, tan) LIBM(F, tanh) LIBM(F, atan2) LIBM(F, pow) LIBM(F, fmod) \
-      F(memcpy) F(memmove) F(memset)
+#define PORTABLE(F)                                                              \
+  LIBM(F, exp) LIBM(F, log) LIBM(F, sin) LIBM(F, cos) LIBM(F, tan) LIBM(F, tanh) \
+  LIBM(F, atan2) LIBM(F, pow) LIBM(F, fmod) F(memcpy) F(memmove) F(memset)
 #if defined(__x86_64__)
-#define EXTERNAL(F)      \
-  PORTABLE(F)            \
-  SLEEF(F, f4, d2, sse2) \
-  SLEEF(F, f8, d4, avx2) SLEEF(F, f16, d8, avx512f) F(__extendhfsf2) F(__truncsfhf2)
+#define EXTERNAL(F)                                                                    \
+  PORTABLE(F) SLEEF(F, f4, d2, sse2) SLEEF(F, f8, d4, avx2) SLEEF(F, f16, d8, avx512f) \
+  F(__extendhfsf2) F(__truncsfhf2)
+// clang-format on
 #elif defined(__aarch64__)
 #define EXTERNAL(F) PORTABLE(F) SLEEF(F, f4, d2, advsimd)
 #else

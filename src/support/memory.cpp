@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
@@ -13,6 +14,8 @@ namespace {
 
 constexpr std::size_t smallest_mapping = std::size_t{64} << 10;
 constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+
+std::atomic<std::size_t> mapped_bytes;
 
 std::size_t machine_bytes() {
   struct sysinfo info{};
@@ -31,14 +34,19 @@ std::shared_ptr<std::byte> allocate_zeroed(std::size_t bytes) {
     return {static_cast<std::byte*>(block), [](std::byte* start) { std::free(start); }};
   }
   // The system would grant more than it has, and kill the process when the pages are touched.
-  if (bytes > machine_bytes()) {
-    fail("{} bytes of memory are needed, but this machine has {}", bytes, machine_bytes());
+  if (bytes > machine_bytes() || bytes + mapped_bytes > machine_bytes()) {
+    fail("{} bytes of memory are needed, besides {} in use, but this machine has {}", bytes,
+         mapped_bytes.load(), machine_bytes());
   }
   void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) fail("cannot allocate {} bytes: {}", bytes, last_system_error());
   // A tile of a wide matrix touches one page per row, which overruns the TLB with small pages.
   if (bytes >= huge_page_bytes) madvise(block, bytes, MADV_HUGEPAGE);
-  return {static_cast<std::byte*>(block), [bytes](std::byte* start) { munmap(start, bytes); }};
+  mapped_bytes += bytes;
+  return {static_cast<std::byte*>(block), [bytes](std::byte* start) {
+            munmap(start, bytes);
+            mapped_bytes -= bytes;
+          }};
 }
 
 }  // namespace tilework

@@ -32,6 +32,14 @@ TEST(Plan, StoresOnlyWhatItMust) {
   EXPECT_EQ(stored_tiles("FOR I = 0 TO N: S = MMA(A(0, I), B(I, 0), S * 2): NEXT: B(0, 0) = S"), 1);
 }
 
+TEST(Plan, AnIndexCannotChangeBetweenItsCheckAndItsUse) {
+  const auto source = std::make_shared<const Source>(
+      "test.bas",
+      "INPUT P%(), A(): DIM P%(64), A(9): TILE P%(64): IF BID THEN P%(0) = 99 ELSE PRINT A(P%(0))");
+  const ir::Program program = basic::lower(basic::read(source), {.checks = true});
+  EXPECT_EQ(std::ranges::count(make_plan(program.module.kernels[0]).forms, Form::Window), 0);
+}
+
 std::size_t llvm_lines(int tile) {
   const TemporaryFolder folder;
   const std::filesystem::path dump = folder.path() / "kernel.ll";

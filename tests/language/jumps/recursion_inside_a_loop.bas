@@ -1,0 +1,9 @@
+10 DIM S%(9)
+20 D = 4: GOSUB 100: PRINT C%: END
+100 IF D = 0 THEN C% = C% + 1
+105 IF D = 0 THEN RETURN
+110 FOR I = 1 TO D
+120   S%(D) = I: D = D - 1: GOSUB 100: D = D + 1: I = S%(D)
+130 NEXT I
+140 RETURN
+'out: 24

@@ -1,0 +1,5 @@
+10 X = IOTA(4): GOSUB 100
+20 X = SUM(X): GOSUB 100
+30 PRINT X: END
+100 PRINT "step ";: RETURN
+'out: step step 6

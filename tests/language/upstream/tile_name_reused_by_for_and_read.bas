@@ -1,0 +1,5 @@
+FOR I = 0 TO 1: PRINT I;: NEXT
+I = IOTA(2): PRINT I;
+READ I: PRINT I
+DATA 7
+'out: 01[0, 1]7
