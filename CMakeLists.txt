@@ -27,6 +27,7 @@ function(tilework_component name)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   add_library(tilework_${name} STATIC ${sources})
   target_include_directories(tilework_${name} PUBLIC include src)
+  target_compile_features(tilework_${name} PUBLIC cxx_std_20)
   target_link_libraries(tilework_${name} PUBLIC ${ARGN})
 endfunction()
 

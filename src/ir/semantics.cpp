@@ -82,7 +82,9 @@ std::string print_text(const Kernel& kernel, const Op& print,
   std::string out;
   std::size_t operand = 0;
   for (std::size_t i = 0; i < format.size(); ++i) {
-    if (format[i] != '%' || format[++i] == '%') {
+    const bool escapes = format[i] == '%';
+    if (escapes) ++i;
+    if (!escapes || format[i] == '%') {
       out += format[i];
       continue;
     }
