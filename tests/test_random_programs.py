@@ -37,6 +37,13 @@ def test_tiles(tilework, seed):
             np.testing.assert_array_equal(outputs[name], array, f"{name} with {device}:\n{source}")
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_tileiras_accepts_tiles(tilework, seed):
+    source = random_tiles.generate(random.Random(seed))[0]
+    tilework("compile", tilework.write(source), "-o", "p.cubin")
+    assert (tilework.folder / "p.cubin").read_bytes().startswith(b"\x7fELF")
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_tileiras_accepts_jumps(tilework, seed):
     source = random_jumps.generate(random.Random(seed))[0]

@@ -18,9 +18,8 @@ using ir::Type;
 
 constexpr Position first_position = {1, 1};
 
-// Measured with tileiras 13.4. Loops as written take it about a second at 2^28 chains, and twice as
-// long at each further step. Loops recovered from jumps, with their many exits, are slow far
-// sooner.
+// Measured with tileiras 13.4. Loops as written cost it little up to 2^26 chains. Loops recovered
+// from jumps, with their many exits, are slow far sooner.
 constexpr double max_entanglement = 28;
 constexpr double max_recovered_entanglement = 10;
 

@@ -19,7 +19,7 @@ constexpr int last_kernel_fault = 799;
 constexpr int assert_failed = 710;
 
 [[noreturn]] void unavailable(const std::string& cause) {
-  throw Error(cause + "; leave out --device cuda to run on the CPU", ErrorKind::Unavailable);
+  throw Error(cause + "; only --device cuda needs one", ErrorKind::Unavailable);
 }
 
 }  // namespace

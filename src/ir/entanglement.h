@@ -6,8 +6,8 @@
 namespace tilework::ir {
 
 /// The base-2 logarithm of the number of chains of operands that lead to one value within a loop.
-/// tileiras 13.2 to 13.5 follow each such chain separately, so two dozen IFs in one loop that all
-/// test and change one variable take them longer than anyone will wait.
+/// The time that tileiras 13.4 takes grows with that number, which each IF in a loop multiplies
+/// if it both tests and changes one variable.
 double entanglement(const Kernel& kernel);
 
 }  // namespace tilework::ir
