@@ -52,8 +52,8 @@ class Control {
       case Step::Kind::Choose:
         set(Hidden::Choice, evaluate_as(l_, step.statement->exprs[0], I32));
         break;
-      case Step::Kind::SaveFor: save_for(*step.statement); break;
-      case Step::Kind::RestoreFor: restore_for(*step.statement); break;
+      case Step::Kind::SaveFor:
+      case Step::Kind::RestoreFor: save_or_restore(step); break;
       case Step::Kind::SetNext: set(Hidden::Next, number(step.block)); break;
       case Step::Kind::Push: push(step.block); break;
       case Step::Kind::Pop: pop(); break;
@@ -66,41 +66,40 @@ class Control {
     }
   }
 
-  /// The stack with this value at the current depth.
-  Value with_top(Value stack, Value value) {
-    const Shape shape = {max_gosub_depth};
-    const Value top = b_.compare(Predicate::Eq, b_.iota(max_gosub_depth),
-                                 b_.broadcast(get(Hidden::Depth), shape));
-    return b_.select(top, b_.broadcast(value, shape), stack);
+  Value with_element(Value tile, Value index, Value value) {
+    const Shape& shape = b_.type(tile).shape;
+    const Value there =
+        b_.compare(Predicate::Eq, b_.iota(shape.front()), b_.broadcast(index, shape));
+    return b_.select(there, b_.broadcast(value, shape), tile);
   }
 
-  Value top_of(Value stack) {
-    const Type one = b_.type(stack).with_shape({1});
-    return b_.reshape(b_.op(Opcode::Extract, {one}, {{stack}, {get(Hidden::Depth)}}).result(), {});
+  Value element_of(Value tile, Value index) {
+    return b_.reshape(
+        b_.op(Opcode::Extract, {b_.type(tile).with_shape({1})}, {{tile}, {index}}).result(), {});
   }
 
   void push(BlockId block) {
-    set(Hidden::Stack, with_top(get(Hidden::Stack), number(block)));
+    set(Hidden::Stack, with_element(get(Hidden::Stack), get(Hidden::Depth), number(block)));
     set(Hidden::Depth, b_.add(get(Hidden::Depth), number(1)));
   }
 
   void pop() {
     set(Hidden::Depth, b_.subtract(get(Hidden::Depth), number(1)));
-    set(Hidden::Next, top_of(get(Hidden::Stack)));
+    set(Hidden::Next, element_of(get(Hidden::Stack), get(Hidden::Depth)));
   }
 
-  void save_for(const Stmt& loop) {
-    set(loop, OfLoop::SavedLimits,
-        with_top(get(loop, OfLoop::SavedLimits), get(loop, OfLoop::Limit)));
-    set(loop, OfLoop::SavedSteps, with_top(get(loop, OfLoop::SavedSteps), get(loop, OfLoop::Step)));
-    set(loop, OfLoop::SavedStarts,
-        with_top(get(loop, OfLoop::SavedStarts), get(loop, OfLoop::Started)));
-  }
-
-  void restore_for(const Stmt& loop) {
-    set(loop, OfLoop::Limit, top_of(get(loop, OfLoop::SavedLimits)));
-    set(loop, OfLoop::Step, top_of(get(loop, OfLoop::SavedSteps)));
-    set(loop, OfLoop::Started, top_of(get(loop, OfLoop::SavedStarts)));
+  void save_or_restore(const Step& step) {
+    std::size_t row = step.level * Variables::saved_parts.size();
+    for (const OfLoop part : Variables::saved_parts) {
+      const Slot slot = variables_.slot(*step.statement, part);
+      const Value index = b_.add(get(Hidden::Depth), number(max_gosub_depth * row++));
+      const Value saved = get(Hidden::SavedLoops);
+      if (step.kind == Step::Kind::SaveFor) {
+        set(Hidden::SavedLoops, with_element(saved, index, b_.convert(variables_.get(slot), F64)));
+      } else {
+        variables_.set(slot, b_.convert(element_of(saved, index), variables_.type(slot).element));
+      }
+    }
   }
 
   void fail(const Stmt& statement) {
@@ -186,11 +185,7 @@ class Control {
           add(Hidden::DataCursor);
         }
         break;
-      case Step::Kind::SaveFor:
-        for (const OfLoop which : {OfLoop::SavedLimits, OfLoop::SavedSteps, OfLoop::SavedStarts}) {
-          add(*statement, which);
-        }
-        break;
+      case Step::Kind::SaveFor: add(Hidden::SavedLoops); break;
       case Step::Kind::RestoreFor:
       case Step::Kind::StartFor:
       case Step::Kind::BoundFor:

@@ -1,6 +1,8 @@
 // The state and the routines that the parts of the lowering share.
 #pragma once
 
+#include <array>
+
 #include "basic/steps.h"
 #include "ir/builder.h"
 
@@ -15,19 +17,14 @@ inline constexpr std::string_view data_global = "basic_data";
 class Variables {
  public:
   using Slot = std::size_t;
-  enum class Hidden : std::uint8_t { Next, Stack, Depth, DataCursor, Choice, Count };
-  enum class OfLoop : std::uint8_t {
-    Limit,
-    Step,
-    Runs,
-    Started,
-    SavedLimits,
-    SavedSteps,
-    SavedStarts,
-    Count
-  };
+  enum class Hidden : std::uint8_t { Next, Stack, SavedLoops, Depth, DataCursor, Choice, Count };
+  enum class OfLoop : std::uint8_t { Limit, Step, Runs, Started, Count };
 
   Variables(const Analysis& analysis, ir::Builder& builder);
+
+  /// What SavedLoops keeps of each FOR around a GOSUB, for each depth of the stack. f64 holds them
+  /// all exactly, and one tile costs tileiras far less than one for each loop.
+  static constexpr std::array saved_parts = {OfLoop::Limit, OfLoop::Step, OfLoop::Started};
 
   /// A symbol's slot is its index.
   Slot slot(Hidden which) const { return hidden_base_ + static_cast<Slot>(which); }

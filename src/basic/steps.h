@@ -44,6 +44,7 @@ struct Step {
   Kind kind;
   const Stmt* statement = nullptr;
   BlockId block = 0;
+  std::size_t level = 0;  ///< For SaveFor and RestoreFor: the FORs around that one.
   Test test;
   std::vector<Step> body;
   std::vector<Step> otherwise;

@@ -83,7 +83,35 @@ class Inliner {
   std::map<std::pair<BlockId, StackId>, BlockId> numbers_;
 };
 
+/// Which of the FORs around a call the subroutine might start again with another limit or step.
+std::vector<std::size_t> reentered_loops(const FlowGraph& graph, const Block& call) {
+  if (call.open_loops.empty()) return {};
+  std::set<const Stmt*> started;
+  std::set<BlockId> seen;
+  for (std::vector<BlockId> work = {call.successors[0]}; !work.empty();) {
+    const BlockId id = work.back();
+    work.pop_back();
+    if (!seen.insert(id).second) continue;
+    for (const Step& step : graph[id].steps) {
+      if (step.kind == Step::Kind::StartFor || step.kind == Step::Kind::BoundFor)
+        started.insert(step.statement);
+    }
+    work.insert(work.end(), graph[id].successors.begin(), graph[id].successors.end());
+  }
+  const auto is_literal = [](const Expr& bound) { return literal_integer(bound).has_value(); };
+  std::vector<std::size_t> levels;
+  for (std::size_t level = 0; level < call.open_loops.size(); ++level) {
+    const Stmt* loop = call.open_loops[level];
+    if (started.contains(loop) &&
+        !std::all_of(loop->exprs.begin() + 2, loop->exprs.end(), is_literal))
+      levels.push_back(level);
+  }
+  return levels;
+}
+
 FlowGraph with_stack(FlowGraph graph) {
+  std::vector<std::vector<std::size_t>> reentered;
+  for (const Block& block : graph) reentered.push_back(reentered_loops(graph, block));
   const auto add = [&](Block block) {
     graph.push_back(std::move(block));
     return graph.size() - 1;
@@ -97,13 +125,11 @@ FlowGraph with_stack(FlowGraph graph) {
     if (exit == Exit::Call) {
       Block calling{.successors = {graph[id].successors[0]}};
       Block resuming{.successors = {graph[id].successors[1]}};
-      for (const Stmt* loop : graph[id].open_loops) {
-        const auto is_literal = [](const Expr& bound) {
-          return literal_integer(bound).has_value();
-        };
-        if (std::all_of(loop->exprs.begin() + 2, loop->exprs.end(), is_literal)) continue;
-        calling.steps.push_back({Step::Kind::SaveFor, loop});
-        resuming.steps.push_back({Step::Kind::RestoreFor, loop});
+      for (const std::size_t level : reentered[id]) {
+        const Stmt* loop = graph[id].open_loops[level];
+        calling.steps.push_back({.kind = Step::Kind::SaveFor, .statement = loop, .level = level});
+        resuming.steps.push_back(
+            {.kind = Step::Kind::RestoreFor, .statement = loop, .level = level});
       }
       const BlockId after = add(std::move(resuming));
       calling.steps.push_back({Step::Kind::Push, statement, after});

@@ -1,7 +1,25 @@
+#include <algorithm>
+#include <bit>
+
 #include "basic/limits.h"
 #include "basic/lowering.h"
 
 namespace tilework::basic {
+
+namespace {
+
+/// The most FORs that any GOSUB stands in.
+std::size_t loops_around_gosubs(const Stmts& statements, std::size_t open) {
+  std::size_t most = 0;
+  for (const Stmt& each : statements) {
+    most = std::max({most, each.kind == Stmt::Kind::Gosub ? open : 0,
+                     loops_around_gosubs(each.body, open + (each.kind == Stmt::Kind::For ? 1 : 0)),
+                     loops_around_gosubs(each.otherwise, open)});
+  }
+  return most;
+}
+
+}  // namespace
 
 Variables::Variables(const Analysis& analysis, ir::Builder& builder)
     : builder_(builder), hidden_base_(2 * analysis.symbols.size()) {
@@ -14,6 +32,10 @@ Variables::Variables(const Analysis& analysis, ir::Builder& builder)
   types_.resize(slot(Hidden::Count) + analysis.for_count * static_cast<Slot>(OfLoop::Count),
                 Type::tile(Scalar::I32));
   types_[slot(Hidden::Stack)].shape = {max_gosub_depth};
+  const std::size_t saved =
+      std::bit_ceil(saved_parts.size() * loops_around_gosubs(analysis.statements, 0));
+  types_[slot(Hidden::SavedLoops)] =
+      Type::tile(Scalar::F64, {static_cast<std::int64_t>(saved) * max_gosub_depth});
   each_statement(analysis.statements, [&](const Stmt& loop) {
     if (loop.kind != Stmt::Kind::For) return;
     // An integer is compared in a wider type, so that a loop can end at the largest i32.
@@ -21,10 +43,6 @@ Variables::Variables(const Analysis& analysis, ir::Builder& builder)
     const Scalar wide = ir::is_float(loop.exprs[2].element) ? Scalar::F64 : Scalar::I64;
     types_[slot(loop, OfLoop::Limit)].element = ir::is_float(counter) ? counter : wide;
     types_[slot(loop, OfLoop::Step)].element = counter;
-    types_[slot(loop, OfLoop::SavedLimits)] =
-        types_[slot(loop, OfLoop::Limit)].with_shape({max_gosub_depth});
-    types_[slot(loop, OfLoop::SavedSteps)] = Type::tile(counter, {max_gosub_depth});
-    types_[slot(loop, OfLoop::SavedStarts)] = Type::tile(Scalar::I1, {max_gosub_depth});
     types_[slot(loop, OfLoop::Runs)].element = Scalar::I1;
     types_[slot(loop, OfLoop::Started)].element = Scalar::I1;
   });
