@@ -30,7 +30,7 @@ class Binder {
     bind_scalars();
     if (unknown_sizes_.empty()) compute_sizes();
     check_inputs();
-    const std::vector<ir::BufferUse> uses = ir::buffer_uses(program_);
+    bound_.uses = ir::buffer_uses(program_);
     std::span<const std::int32_t> stated = sizes_.elements<std::int32_t>().subspan(extent_count());
     for (const ir::Launch& launch : program_.launches) {
       ChosenGrid chosen = choose_grid(program_, launch, shapes_, stated, options_);
@@ -40,7 +40,7 @@ class Binder {
     }
     for (std::size_t i = 0; i < program_.buffers.size(); ++i) {
       bound_.bindings.buffers.push_back(
-          make_buffer(program_.buffers[i], shapes_[i], uses[i].written));
+          make_buffer(program_.buffers[i], shapes_[i], bound_.uses[i].written));
     }
     return std::move(bound_);
   }

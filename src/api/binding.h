@@ -8,6 +8,7 @@ namespace tilework::api {
 
 struct Bound {
   ir::Bindings bindings;
+  std::vector<ir::BufferUse> uses;
   Arrays scalars;
   std::string grid_origin;
 };

@@ -1,9 +1,9 @@
 #include "api/inputs.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "support/error.h"
+#include "support/numbers.h"
 
 namespace tilework::api {
 namespace {
@@ -51,20 +51,11 @@ void add(Arrays& inputs, const std::string& name, Array value) {
   if (!inputs.emplace(name, std::move(value)).second) fail("{} is given more than once", name);
 }
 
-template <typename Number>
-std::optional<Number> parse(std::string_view written) {
-  Number number{};
-  const auto [end, error] =
-      std::from_chars(written.data(), written.data() + written.size(), number);
-  return error == std::errc() && end == written.data() + written.size() ? std::optional(number)
-                                                                        : std::nullopt;
-}
-
 Array read_value(const ir::Program& program, const std::string& name, const std::string& written) {
   const std::string_view digits =
       std::string_view(written).substr(written.starts_with('+') ? 1 : 0);
-  if (const auto integer = parse<std::int64_t>(digits)) return Array::integer(*integer);
-  if (const auto real = parse<double>(digits)) return Array::real(*real);
+  if (const auto integer = parse_number<std::int64_t>(digits)) return Array::integer(*integer);
+  if (const auto real = parse_number<double>(digits)) return Array::real(*real);
   std::error_code error;
   if (std::filesystem::exists(written, error)) return load_npy(written);
   const bool is_scalar = std::ranges::count(program.scalars, name, &ir::ScalarParameter::name) > 0;

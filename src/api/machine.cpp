@@ -31,10 +31,7 @@ std::string describe_tileiras() {
               path.string());
 }
 
-std::string describe_gpu() {
-  const cuda::Driver driver;
-  return text("{} ({})", driver.device_name(), driver.architecture());
-}
+std::string describe_gpu() { return cuda::Driver().description(); }
 
 std::string describe_cache() {
   const std::filesystem::path folder = Cache::for_user().folder();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 
 #include "api/binding.h"
 #include "api/inputs.h"
@@ -10,6 +9,7 @@
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 #include "support/error.h"
+#include "support/files.h"
 
 namespace tilework::api {
 namespace {
@@ -48,12 +48,6 @@ std::unique_ptr<ir::Device> open_device(const ir::Program& program, const ir::Bi
                    cpu::host_target());
 }
 
-void print_to_stdout(std::string_view printed) {
-  if (std::fwrite(printed.data(), 1, printed.size(), stdout) != printed.size()) {
-    fail("cannot write to standard output: {}", last_system_error());
-  }
-}
-
 }  // namespace
 
 RunResult run(const ir::Program& program, Arrays inputs, const RunOptions& options) {
@@ -65,16 +59,15 @@ RunResult run(const ir::Program& program, Arrays inputs, const RunOptions& optio
                    .grid_origin = bound.grid_origin};
 
   std::map<std::size_t, Array> originals;
-  const std::vector<ir::BufferUse> uses = ir::buffer_uses(program);
   for (std::size_t i = 0; i < buffers.size() && options.repeat > 1; ++i) {
-    if (uses[i].read && uses[i].written) originals.emplace(i, buffers[i].clone());
+    if (bound.uses[i].read && bound.uses[i].written) originals.emplace(i, buffers[i].clone());
   }
 
   std::unique_ptr<ir::Device> device;
   result.prepare_seconds =
       seconds_of([&] { device = open_device(program, bound.bindings, options); });
   result.device = device->description();
-  ir::RunControl control{options.print ? options.print : print_to_stdout, options.interrupt};
+  ir::RunControl control{options.print ? options.print : write_stdout, options.interrupt};
   for (int launch = 0; launch < options.repeat; ++launch) {
     for (const auto& [index, original] : originals) {
       if (launch == 0) break;

@@ -51,6 +51,9 @@ struct Analysis {
   /// For each DIM and GRID: the statements that give the variables in it their values.
   std::map<const Stmt*, Stmts> setups;
 
+  bool is_jump_target(const Stmt& statement) const {
+    return statement.kind == Stmt::Kind::Label && jump_targets.contains(statement.lines[0].number);
+  }
   /// The inputs, then the outputs not yet listed.
   std::vector<std::size_t> parameters() const;
   /// The symbol of that name, made if this is its first mention.

@@ -197,9 +197,10 @@ ir::Program lower(const Unit& unit, LowerOptions options) {
   };
   const auto entanglement = [&] { return ir::entanglement(program.module.kernels.front()); };
   const Steps steps = to_steps(analysis.statements, analysis);
-  lower_main(steps);
-  if (options.for_tileiras && analysis.has_jumps &&
-      (uses_stack(steps) || entanglement() > max_recovered_entanglement)) {
+  const bool may_dispatch = options.for_tileiras && analysis.has_jumps;
+  const bool must_dispatch = may_dispatch && uses_stack(steps);
+  if (!must_dispatch) lower_main(steps);
+  if (must_dispatch || (may_dispatch && entanglement() > max_recovered_entanglement)) {
     lower_main(to_dispatch_steps(analysis, false));
   }
   if (options.for_tileiras && entanglement() > max_entanglement)

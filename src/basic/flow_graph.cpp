@@ -126,20 +126,16 @@ class GraphBuilder {
     graph_[current_].steps.push_back({kind, &statement});
   }
 
-  bool is_target(const Stmt& statement) const {
-    return statement.kind == Kind::Label &&
-           analysis_.jump_targets.contains(statement.lines[0].number);
-  }
-
   bool transfers(const Stmt& statement) const {
-    return statement.is_jump() || statement.kind == Kind::End || is_target(statement);
+    return statement.is_jump() || statement.kind == Kind::End ||
+           analysis_.is_jump_target(statement);
   }
 
   bool is_entered_from_outside(const Stmt& loop) {
     JumpCounts inner_jumps;
     each_statement(loop.body, [&](const Stmt& inner) { count_jumps(inner, inner_jumps); });
     return any_within(loop, [&](const Stmt& inner) {
-      return is_target(inner) &&
+      return analysis_.is_jump_target(inner) &&
              inner_jumps[inner.lines[0].number] < jumps_to_[inner.lines[0].number];
     });
   }

@@ -61,8 +61,7 @@ class Slice {
   void require_one_way_in(std::span<const Stmt> before) {
     bool has_target = false;
     each_statement(before, [&](const Stmt& statement) {
-      has_target = has_target || (statement.kind == Kind::Label &&
-                                  analysis_.jump_targets.contains(statement.lines[0].number));
+      has_target = has_target || analysis_.is_jump_target(statement);
     });
     each_statement(before, [&](const Stmt& statement) {
       if (statement.kind == Kind::Gosub || (has_target && statement.is_jump())) {

@@ -20,7 +20,7 @@ bool wants_bytecode(const std::filesystem::path& output) {
 
 void compile(CompileArguments arguments) {
   if (arguments.dump) {
-    print_result(dump_basic(arguments.program, *arguments.dump));
+    write_stdout(dump_basic(arguments.program, *arguments.dump));
     if (arguments.output || arguments.meta) {
       report({.severity = Severity::Warning,
               .message = "a --dump flag stops the compiler, so no file is written"});
@@ -46,7 +46,7 @@ void compile(CompileArguments arguments) {
   if (arguments.output) {
     note(text("Wrote {}{}", path, bytecode ? "" : " for " + *options.gpu_arch));
   } else {
-    print_result(path + "\n");
+    write_stdout(path + "\n");
   }
 }
 

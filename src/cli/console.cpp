@@ -24,20 +24,7 @@ void note_interrupt(int /*signal*/) {
   alarm(1);
 }
 
-[[noreturn]] void fail_to_print() {
-  fail("cannot write to standard output: {}", last_system_error());
-}
-
 }  // namespace
-
-void print_result(std::string_view content) {
-  if (std::fwrite(content.data(), 1, content.size(), stdout) != content.size()) fail_to_print();
-}
-
-void flush_result() {
-  if (std::fflush(stdout) != 0) fail_to_print();
-  if (std::ferror(stdout) != 0) fail("some of the standard output could not be written");
-}
 
 void note(std::string_view line) {
   std::fflush(stdout);

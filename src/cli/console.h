@@ -1,4 +1,4 @@
-// The command's two output streams, and Ctrl-C.
+// What the command says on standard error, and Ctrl-C.
 #pragma once
 
 #include <atomic>
@@ -6,11 +6,6 @@
 #include "tilework/tilework.h"
 
 namespace tilework::cli {
-
-/// Writes to standard output, which carries only results.
-void print_result(std::string_view content);
-/// Throws Error if any of the result could not be written.
-void flush_result();
 
 /// Writes a line to standard error.
 void note(std::string_view line);

@@ -1,13 +1,13 @@
 #include "cli/commands.h"
-#include "cli/console.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace tilework::cli {
 
 void doctor() {
-  print_result(text("Tilework {}\n", version()));
+  write_stdout(text("Tilework {}\n", version()));
   for (const Finding& finding : survey_machine()) {
-    print_result(
+    write_stdout(
         text("{:<9} {}{}\n", finding.subject + ":", finding.found ? "" : "none: ", finding.detail));
   }
 }

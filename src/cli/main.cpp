@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "support/files.h"
 
 namespace tilework::cli {
 namespace {
@@ -104,7 +105,7 @@ void dispatch(int argc, char** argv) {
         app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
     throw Error(error.what() + ("; see `tilework " + command + "--help`"), ErrorKind::Usage);
   }
-  flush_result();
+  flush_stdout();
 }
 
 ExitStatus guarded_dispatch(int argc, char** argv) {

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "support/error.h"
+#include "support/files.h"
 
 namespace tilework::cli {
 namespace {
@@ -33,7 +34,7 @@ Grid parse_grid(std::string_view written) {
 class LivePrinter {
  public:
   void print(std::string_view printed) {
-    print_result(printed);
+    write_stdout(printed);
     if (flusher_.joinable()) return;
     flusher_ = std::jthread([](const std::stop_token& stop) {
       std::mutex mutex;
@@ -117,7 +118,7 @@ void run(RunArguments arguments) {
 
   const Program program = load_program(arguments.program);
   const RunResult result = program.run(program.read_inputs(arguments.inputs, report), options);
-  flush_result();
+  flush_stdout();
   summarise(result);
   if (!arguments.output) return;
   if (result.outputs.empty()) {

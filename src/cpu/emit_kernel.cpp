@@ -67,9 +67,7 @@ class Walker {
       if (e_.plan.stored_at(values[i]) != e_.plan.offsets[receivers[i].id]) moving.push_back(i);
     }
     std::map<std::size_t, Value*> set_aside;
-    const auto bytes = [&](std::size_t i) {
-      return ir::element_count(e_.type(values[i]).shape) * e_.type(values[i]).element_size();
-    };
+    const auto bytes = [&](std::size_t i) { return e_.type(values[i]).tile_bytes(); };
     for (const std::size_t i : moving) {
       const auto overwrites = [&](std::size_t j) {
         return e_.plan.stored_at(values[i]) == e_.plan.offsets[receivers[j].id];

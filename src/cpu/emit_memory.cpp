@@ -12,10 +12,6 @@ Value* unsigned_index(Emitter& e, ir::Value scalar) {
   return e.b.CreateZExt(e.scalars[scalar.id], e.b.getInt64Ty());
 }
 
-Value* bytes_for(Emitter& e, const ir::Type& type) {
-  return e.temporary(ir::element_count(type.shape) * type.element_size());
-}
-
 /// One tile of a view. An interior tile is used where it lies. An edge tile passes through a dense
 /// copy, so that one unmasked loop nest serves both.
 class ViewTile {
@@ -193,7 +189,8 @@ void emit_view_access(Emitter& e, const ir::Op& op) {
   const ViewTile tile(e, op);
   if (op.opcode == Opcode::StoreView) {
     const ir::Value source = op.operand(Role::Source);
-    const TileRef staging = dense(e, bytes_for(e, e.type(source)), e.type(source).shape);
+    const TileRef staging =
+        dense(e, e.temporary(e.type(source).tile_bytes()), e.type(source).shape);
     copy_to(e, tile.place(staging), source);
     e.when(tile.is_edge(), [&] { tile.transfer("tilework_store_edge", staging); });
     return;
@@ -226,7 +223,7 @@ void emit_pointer_access(Emitter& e, const ir::Op& op) {
 void emit_print(Emitter& e, const ir::Op& op) {
   LlvmValues items;
   for (const ir::Value item : op.group(Role::Items)) {
-    items.push_back(bytes_for(e, e.type(item)));
+    items.push_back(e.temporary(e.type(item).tile_bytes()));
     copy_to(e, dense(e, items.back(), e.type(item).shape), item);
   }
   Value* printed = e.call("tilework_print", {e.context(), e.index(e.sites.at(&op)), e.table(items)},

@@ -82,11 +82,6 @@ class Planner {
     return kernel_.type(value).is_tile() && !kernel_.type(value).is_scalar();
   }
 
-  std::size_t bytes_of(Value value) const {
-    const ir::Type& type = kernel_.type(value);
-    return static_cast<std::size_t>(ir::element_count(type.shape) * type.element_size());
-  }
-
   void survey(const ir::Region& region, const Op* loop) {
     for (const Value argument : region.arguments) values_[argument.id].loop = loop;
     for (const Op& op : region.ops) {
@@ -207,13 +202,14 @@ class Planner {
     }
   }
 
-  std::size_t new_buffer(std::size_t bytes, std::size_t start) {
-    buffers_.push_back({round_up(bytes, cache_line_bytes), start, start});
+  std::size_t new_buffer(std::int64_t bytes, std::size_t start) {
+    buffers_.push_back({round_up(static_cast<std::size_t>(bytes), cache_line_bytes), start, start});
     return buffers_.size() - 1;
   }
 
   void place(Value value, std::optional<std::size_t> shared, const Op& op) {
-    const std::size_t buffer = shared ? *shared : new_buffer(bytes_of(value), places_[&op].start);
+    const std::size_t buffer =
+        shared ? *shared : new_buffer(kernel_.type(value).tile_bytes(), places_[&op].start);
     values_[value.id].buffer = buffer;
     buffers_[buffer].end =
         std::max({buffers_[buffer].end, values_[value.id].last_use, places_[&op].end});
@@ -248,8 +244,7 @@ class Planner {
     if (op.opcode == Opcode::Alloca) {
       const auto bytes =
           op.integer(ir::Attr::Count) * ir::byte_size(kernel_.type(op.result()).element);
-      values_[op.result().id].buffer =
-          new_buffer(static_cast<std::size_t>(bytes), places_[&op].start);
+      values_[op.result().id].buffer = new_buffer(bytes, places_[&op].start);
       buffers_.back().end = clock_;
     }
     if (op.is_loop()) assign_loop_buffers(op);

@@ -14,7 +14,8 @@ class Driver {
   /// Loads the driver and finds device 0. Throws Error of kind Unavailable if either is missing.
   Driver();
 
-  const std::string& device_name() const { return device_name_; }
+  /// Such as "NVIDIA H100 (sm_90)".
+  std::string description() const { return device_name_ + " (" + architecture_ + ")"; }
   const std::string& architecture() const { return architecture_; }
   int device() const { return device_; }
 

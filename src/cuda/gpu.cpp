@@ -34,12 +34,12 @@ class Cleanup {
   std::vector<std::function<void()>> actions_;
 };
 
-class Gpu : public ir::Device {
+class Gpu final : public ir::Device {
  public:
   Gpu(const ir::Program& program, const ir::Bindings& bindings, bool will_mute)
       : program_(program), bindings_(bindings) {
     if (!first_version(driver_.architecture())) {
-      throw Error(text("{} is not an architecture that Tile IR supports", describe()),
+      throw Error(text("{} is not an architecture that Tile IR supports", driver_.description()),
                   ErrorKind::Unavailable);
     }
     Handle context = nullptr;
@@ -52,11 +52,11 @@ class Gpu : public ir::Device {
       Address& address = addresses_.emplace_back();
       driver_.call("cuMemAlloc_v2", &address, std::max<std::size_t>(buffer.bytes().size(), 1));
       cleanup_.add(driver_, "cuMemFree_v2", address);
-      copy_in(addresses_.size() - 1);
+      upload(addresses_.size() - 1);
     }
   }
 
-  std::string description() const override { return describe(); }
+  std::string description() const override { return driver_.description(); }
 
   void run(const ir::RunControl& control) override {
     for (std::size_t i = 0; i < program_.launches.size(); ++i) {
@@ -71,7 +71,11 @@ class Gpu : public ir::Device {
     driver_.check("cuCtxSynchronize", status);
   }
 
-  void upload(std::size_t buffer) override { copy_in(buffer); }
+  void upload(std::size_t buffer) override {
+    const std::span<std::byte> bytes = bindings_.buffers[buffer].bytes();
+    if (!bytes.empty())
+      driver_.call("cuMemcpyHtoD_v2", addresses_[buffer], bytes.data(), bytes.size());
+  }
 
   void download(std::size_t buffer) override {
     const std::span<std::byte> bytes = bindings_.buffers[buffer].bytes();
@@ -84,16 +88,6 @@ class Gpu : public ir::Device {
     Handle printing;
     Handle muted;
   };
-
-  std::string describe() const {
-    return text("{} ({})", driver_.device_name(), driver_.architecture());
-  }
-
-  void copy_in(std::size_t buffer) {
-    const std::span<std::byte> bytes = bindings_.buffers[buffer].bytes();
-    if (!bytes.empty())
-      driver_.call("cuMemcpyHtoD_v2", addresses_[buffer], bytes.data(), bytes.size());
-  }
 
   /// The driver aligns every allocation, and the sizes of this run are known.
   std::vector<std::size_t> aligned_arguments(const ir::Launch& launch) const {

@@ -8,6 +8,7 @@
 #include "support/cache.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/numbers.h"
 #include "support/subprocess.h"
 
 namespace tilework::cuda {
@@ -21,10 +22,8 @@ constexpr std::size_t max_quoted_bytes = 2000;
 
 std::chrono::seconds time_limit() {
   const std::string written = environment("TILEWORK_TILEIRAS_TIMEOUT").value_or("600");
-  int seconds = 0;
-  const auto [end, error] =
-      std::from_chars(written.data(), written.data() + written.size(), seconds);
-  if (error != std::errc() || end != written.data() + written.size() || seconds < 1) {
+  const int seconds = parse_number<int>(written).value_or(0);
+  if (seconds < 1) {
     throw Error(text("TILEWORK_TILEIRAS_TIMEOUT is '{}', but must be a number of seconds", written),
                 ErrorKind::Usage);
   }

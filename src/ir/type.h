@@ -60,6 +60,7 @@ struct Type {
   bool is_token() const { return kind == Kind::Token; }
   /// Bytes of one element of a tile.
   int element_size() const { return pointer ? 8 : byte_size(element); }
+  std::int64_t tile_bytes() const { return element_count(shape) * element_size(); }
   Type with_shape(Shape other) const;
   /// The tensor view under a partition view.
   Type tensor() const { return tensor_view(element, extents, strides); }

@@ -14,6 +14,14 @@ namespace tilework {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+[[noreturn]] void fail_to_print() {
+  fail("cannot write to standard output: {}", last_system_error());
+}
+
+}  // namespace
+
 File open_to_read(const fs::path& path) {
   File file(std::fopen(path.c_str(), "rbe"));
   if (!file) fail_in_file(path, "cannot read this file: " + last_system_error());
@@ -86,6 +94,15 @@ void write_file(const fs::path& path, std::string_view content) {
   PendingFile pending(path);
   pending.write(content);
   pending.commit();
+}
+
+void write_stdout(std::string_view content) {
+  if (std::fwrite(content.data(), 1, content.size(), stdout) != content.size()) fail_to_print();
+}
+
+void flush_stdout() {
+  if (std::fflush(stdout) != 0) fail_to_print();
+  if (std::ferror(stdout) != 0) fail("some of the standard output could not be written");
 }
 
 fs::path make_temporary_folder() {

@@ -46,6 +46,10 @@ class PendingFile {
 
 void write_file(const std::filesystem::path& path, std::string_view content);
 
+/// Both throw Error if any of the text could not be written.
+void write_stdout(std::string_view content);
+void flush_stdout();
+
 /// Makes a new, private folder in the system's place for temporary files.
 std::filesystem::path make_temporary_folder();
 
