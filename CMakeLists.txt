@@ -24,7 +24,7 @@ include(cmake/dependencies.cmake)
 
 # Each folder of src/ is one library, made of all its sources.
 function(tilework_component name)
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   add_library(tilework_${name} STATIC ${sources})
   target_include_directories(tilework_${name} PUBLIC include src)
   target_compile_features(tilework_${name} PUBLIC cxx_std_20)
@@ -37,10 +37,11 @@ tilework_component(ir tilework_support)
 tilework_component(bytecode tilework_ir)
 tilework_component(basic tilework_ir PRIVATE nlohmann_json::nlohmann_json)
 tilework_component(checker tilework_ir)
-tilework_component(cuda tilework_bytecode)
+tilework_component(inspect tilework_support PRIVATE inspect_libraries TBB::tbb)
+tilework_component(cuda tilework_bytecode tilework_inspect)
 tilework_component(cpu tilework_ir PRIVATE llvm sleef TBB::tbb)
 target_precompile_headers(tilework_cpu PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/Module.h>)
-tilework_component(api tilework_support PRIVATE tilework_basic tilework_bytecode tilework_checker
+tilework_component(api tilework_support tilework_inspect PRIVATE tilework_basic tilework_bytecode tilework_checker
                    tilework_cpu tilework_cuda)
 target_compile_definitions(tilework_api PRIVATE TILEWORK_VERSION="${PROJECT_VERSION}")
 add_library(tilework::tilework ALIAS tilework_api)

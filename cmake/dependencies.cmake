@@ -26,6 +26,14 @@ target_link_libraries(minizip INTERFACE ${MINIZIP_ARCHIVE} ${ZLIB_ARCHIVE})
 add_library(sha256 INTERFACE)
 target_link_libraries(sha256 INTERFACE ${CRYPTO_ARCHIVE})
 
+find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
+find_library(YAML_ARCHIVE libyaml.a REQUIRED)
+find_library(RE2_ARCHIVE libre2.a REQUIRED)
+find_library(IBERTY_ARCHIVE libiberty.a REQUIRED)
+add_library(inspect_libraries INTERFACE)
+target_link_libraries(inspect_libraries INTERFACE ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE}
+                                                  ${YAML_ARCHIVE} ${RE2_ARCHIVE} ${IBERTY_ARCHIVE})
+
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 add_library(sleef INTERFACE)
 target_link_libraries(sleef INTERFACE ${SLEEF_LIBRARY})

@@ -7,6 +7,7 @@
 
 #include "tilework/array.h"
 #include "tilework/error.h"
+#include "tilework/inspect.h"
 #include "tilework/program.h"
 
 namespace tilework {

@@ -23,9 +23,19 @@ struct CompileArguments {
   CompileOptions options;
 };
 
+struct InspectArguments {
+  std::vector<std::filesystem::path> files;
+  inspect::Options options;
+  std::optional<inspect::View> view;
+  inspect::Presentation presentation;
+  std::string folder;
+};
+
 void run(RunArguments arguments);
 void compile(CompileArguments arguments);
 void show(const std::string& path, const CompileOptions& options);
+void inspect_files(InspectArguments arguments);
+void extract(const InspectArguments& arguments);
 void doctor();
 
 }  // namespace tilework::cli

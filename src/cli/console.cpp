@@ -38,6 +38,13 @@ void report(const Diagnostic& diagnostic) {
   note((diagnostic.file.empty() ? "tilework: " : "") + to_string(diagnostic, colour));
 }
 
+void conclude(const inspect::Outcome& outcome) {
+  flush_stdout();
+  exit_if_interrupted();
+  if (outcome.failed) throw Error(outcome.diagnostics);
+  for (const Diagnostic& warning : outcome.diagnostics) report(warning);
+}
+
 Program load_program(const std::string& path) {
   Program program = Program::load(path);
   for (const Diagnostic& warning : program.warnings()) report(warning);

@@ -11,6 +11,9 @@ namespace tilework::cli {
 void note(std::string_view line);
 void report(const Diagnostic& diagnostic);
 
+/// Reports what the inspector has to say, and throws Error if it failed.
+void conclude(const inspect::Outcome& outcome);
+
 /// Loads a program and reports its warnings.
 Program load_program(const std::string& path);
 

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/inspect_flags.h"
 #include "support/files.h"
 
 namespace tilework::cli {
@@ -84,7 +85,7 @@ void add_show(CLI::App& app, CompileArguments& arguments) {
 }
 
 void dispatch(int argc, char** argv) {
-  CLI::App app("Compiles and runs accelerator kernels on any machine.", "tilework");
+  CLI::App app("Compiles, runs and inspects accelerator kernels on any machine.", "tilework");
   app.set_version_flag("--version", "tilework " + std::string(version()));
   app.require_subcommand(0, 1);
   RunArguments run_arguments;
@@ -93,11 +94,15 @@ void dispatch(int argc, char** argv) {
   add_run(app, run_arguments);
   add_compile(app, compile_arguments);
   add_show(app, compile_arguments);
+  InspectArguments inspect_arguments;
+  inspect_arguments.options.interrupt = run_arguments.options.interrupt;
+  add_inspect(app, inspect_arguments);
+  add_extract(app, inspect_arguments);
   app.add_subcommand("doctor", "Say what this machine offers")->callback(doctor);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty())
-      throw CLI::RequiredError("A command (run, compile, show or doctor)");
+      throw CLI::RequiredError("A command (run, compile, show, inspect, extract or doctor)");
   } catch (const CLI::Success& request) {
     app.exit(request);
   } catch (const CLI::ParseError& error) {

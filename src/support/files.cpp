@@ -47,14 +47,17 @@ std::string read_file(const fs::path& path, std::size_t max_bytes) {
   return content;
 }
 
-PendingFile::PendingFile(const fs::path& destination)
+PendingFile::PendingFile(const fs::path& destination, Links links)
     : destination_(destination), path_(destination) {
   std::error_code error;
-  const fs::file_status old = fs::status(destination, error);
+  const bool follow = links == Links::Follow;
+  const fs::file_status old =
+      follow ? fs::status(destination, error) : fs::symlink_status(destination, error);
   if (fs::is_directory(old)) fail_in_file(destination, "cannot write this file: it is a folder");
-  if (fs::is_other(old)) return;
+  if (follow && fs::is_other(old)) return;
 
-  replaces_ = fs::weakly_canonical(fs::absolute(destination), error);
+  replaces_ = fs::absolute(destination, error);
+  if (follow) replaces_ = fs::weakly_canonical(replaces_, error);
   if (!error) fs::create_directories(replaces_.parent_path(), error);
   if (error) fail_in_file(destination, "cannot write this file: " + error.message());
 
@@ -66,7 +69,8 @@ PendingFile::PendingFile(const fs::path& destination)
   } while (descriptor < 0 && errno == EEXIST);
   if (descriptor < 0) fail_to_write();
   close(descriptor);
-  if (fs::exists(old)) fs::permissions(path_, old.permissions() | fs::perms::owner_write, error);
+  if (fs::is_regular_file(old))
+    fs::permissions(path_, old.permissions() | fs::perms::owner_write, error);
 }
 
 PendingFile::~PendingFile() {
@@ -105,8 +109,10 @@ void flush_stdout() {
   if (std::ferror(stdout) != 0) fail("some of the standard output could not be written");
 }
 
+fs::path temporary_place() { return environment("TMPDIR").value_or("/tmp"); }
+
 fs::path make_temporary_folder() {
-  const fs::path parent = environment("TMPDIR").value_or("/tmp");
+  const fs::path parent = temporary_place();
   std::string name = parent / "tilework-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) {
     fail_in_file(parent, "cannot make a temporary folder here: " + last_system_error());

@@ -26,7 +26,10 @@ std::string read_file(const std::filesystem::path& path, std::size_t max_bytes =
 /// replaced, so it is written directly.
 class PendingFile {
  public:
-  explicit PendingFile(const std::filesystem::path& destination);
+  /// With Replace, whatever is at the destination is replaced and never written through.
+  enum class Links : std::uint8_t { Follow, Replace };
+
+  explicit PendingFile(const std::filesystem::path& destination, Links links = Links::Follow);
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile();
@@ -50,7 +53,9 @@ void write_file(const std::filesystem::path& path, std::string_view content);
 void write_stdout(std::string_view content);
 void flush_stdout();
 
-/// Makes a new, private folder in the system's place for temporary files.
+/// The system's place for temporary files.
+std::filesystem::path temporary_place();
+/// Makes a new, private folder there.
 std::filesystem::path make_temporary_folder();
 
 class TemporaryFolder {

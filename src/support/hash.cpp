@@ -2,21 +2,54 @@
 
 // The direct interface links one routine. The newer one links, and starts, all of OpenSSL.
 #define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/md5.h>
 #include <openssl/sha.h>
-
-#include <array>
-
-#include "support/text.h"
 
 namespace tilework {
 
+struct Digest::State {
+  SHA256_CTX sha256;
+  MD5_CTX md5;
+};
+
+Digest::Digest(Algorithm algorithm) : algorithm_(algorithm), state_(std::make_unique<State>()) {
+  SHA256_Init(&state_->sha256);
+  MD5_Init(&state_->md5);
+}
+
+Digest::~Digest() = default;
+
+void Digest::add(std::string_view data) {
+  if (algorithm_ == Algorithm::Md5) {
+    MD5_Update(&state_->md5, data.data(), data.size());
+  } else {
+    SHA256_Update(&state_->sha256, data.data(), data.size());
+  }
+}
+
+std::string Digest::finish() {
+  const bool md5 = algorithm_ == Algorithm::Md5;
+  std::string digest(md5 ? MD5_DIGEST_LENGTH : SHA256_DIGEST_LENGTH, '\0');
+  auto* into = reinterpret_cast<unsigned char*>(digest.data());
+  if (md5) {
+    MD5_Final(into, &state_->md5);
+  } else {
+    SHA256_Final(into, &state_->sha256);
+  }
+  return digest;
+}
+
+std::string to_hex(std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string hex;
+  for (const unsigned char byte : bytes) hex += {digits[byte / 16], digits[byte % 16]};
+  return hex;
+}
+
 std::string sha256_hex(std::initializer_list<std::string_view> parts) {
-  SHA256_CTX context;
-  SHA256_Init(&context);
-  for (const std::string_view part : parts) SHA256_Update(&context, part.data(), part.size());
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256_Final(digest.data(), &context);
-  return join(digest, "", [](unsigned byte) { return text("{:02x}", byte); });
+  Digest digest(Digest::Algorithm::Sha256);
+  for (const std::string_view part : parts) digest.add(part);
+  return to_hex(digest.finish());
 }
 
 }  // namespace tilework

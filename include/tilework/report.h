@@ -1,0 +1,256 @@
+// What inspecting a binary finds. docs/inspect.md describes each field. An empty optional is a fact
+// that the file does not give, and text is as the file stores it, which need not be UTF-8.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tilework::inspect {
+
+using Count = std::optional<std::uint64_t>;
+using Text = std::optional<std::string>;
+
+/// The name lives as long as the pointer through which this was reached.
+struct Section {
+  std::uint32_t index = 0;
+  std::optional<std::string_view> name;
+};
+
+struct Location {
+  Text container_id;  ///< The object in whose decoded bytes the offset counts. Unset: the file.
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  std::shared_ptr<const Section> section;  ///< The innermost one that is known, if any.
+};
+
+enum class Kind : std::uint8_t {
+  Member,
+  Section,
+  Fatbin,
+  FatbinGroup,
+  Bundle,
+  OffloadBinary,
+  // The rest are payloads: they hold no other object.
+  Cubin,
+  Ptx,
+  LtoIr,
+  TileIr,
+  CodeObject,
+  Bitcode,
+  SpirV,
+  Host,
+  Unknown,
+};
+constexpr bool is_payload(Kind kind) { return kind >= Kind::Cubin; }
+
+enum class Compression : std::uint8_t { None, Zstd, Lz4, Zlib, Deflate, Unknown };
+
+enum class Inspection : std::uint8_t {
+  Inventory,  ///< Listed from its header, and not opened.
+  Complete,
+  Partial,
+  NotSelected,
+  Opaque,
+  Unsupported,
+  Malformed,
+  Capacity,  ///< Past a limit.
+};
+
+enum class Coverage : std::uint8_t { Complete, Partial };
+
+/// How the target in an object's header compares with the one in its payload.
+enum class Consistency : std::uint8_t {
+  Unexamined,
+  SingleSource,
+  Consistent,
+  BaseOnly,
+  Conflict,
+  Unknown,
+};
+
+struct Note {
+  std::string owner;
+  std::uint32_t type = 0;
+  Location location;
+};
+
+struct PalStage {
+  std::string stage;
+  Text entry_point;
+  Text symbol;
+  Count sgpr, vgpr, agpr, wavefront_size, shared_bytes, private_bytes;
+  Location location;
+};
+
+struct PalShader {
+  std::string name;
+  std::vector<std::string> hardware_stages;
+};
+
+struct PalPipeline {
+  Text name, type, api;
+  std::vector<PalShader> shaders;
+  std::vector<PalStage> stages;
+};
+
+/// What a cubin or a code object says of itself.
+struct ElfFacts {
+  std::uint8_t os_abi = 0;
+  std::uint8_t abi_version = 0;
+  std::uint32_t flags = 0;
+  Location header;
+  Text toolkit;
+  Text metadata_version;
+  std::vector<Note> notes;
+  std::vector<PalPipeline> pipelines;
+};
+
+struct Object {
+  std::string id;
+  Text parent_id;
+  Kind kind = Kind::Unknown;
+  Compression compression = Compression::None;
+  Inspection inspection = Inspection::Inventory;
+  Coverage coverage = Coverage::Complete;
+  Consistency target_consistency = Consistency::Unexamined;
+  bool relocatable = false;  ///< An input to a linker, which a driver does not run as it is.
+  Text name;                 ///< Of the member, the section or the source file.
+  Text target;
+  Text payload_target;
+  Text version;
+  Text options;
+  Text bundle_id;
+  Text sha256;  ///< Of the decoded bytes.
+  Count raw_kind, raw_flags, compression_id;
+  Count decoded_size;
+  Count kernel_count, function_count;
+  Location location;  ///< The stored bytes, so its size is the encoded size.
+  std::optional<Location> metadata_location;
+  std::shared_ptr<const ElfFacts> elf;
+  std::vector<std::string> limitations;
+};
+
+enum class Representation : std::uint8_t { CudaElfMetadata, AmdgpuMetadata, Ptx, TileIr };
+
+struct Parameter {
+  std::uint32_t ordinal = 0;
+  bool hidden = false;  ///< Passed by the runtime and not by the caller.
+  Count offset, size;
+  Text name, type;
+};
+
+struct VirtualRegisters {
+  std::string type;
+  std::uint64_t count = 0;
+};
+
+struct Registers {
+  Count physical;
+  Count sgpr, vgpr, agpr;
+  Count limit;
+  std::optional<std::vector<VirtualRegisters>> virtual_counts;
+};
+
+using Extent = std::optional<std::array<std::uint32_t, 3>>;
+
+struct LaunchBounds {
+  Count max_threads;
+  Count min_blocks;
+  Extent required_block;
+  Extent cluster;
+  Count max_cluster_blocks;
+  bool explicit_cluster = false;
+  Count wavefront_size;
+};
+
+/// The bytes that one fact came from.
+struct FactSource {
+  std::string_view fact;  ///< A constant, such as "registers".
+  Location location;
+};
+
+struct Kernel {
+  std::string id;
+  std::string object_id;
+  Text target;
+  Representation representation = Representation::CudaElfMetadata;
+  bool entry = true;  ///< False for a device function.
+  bool relocatable = false;
+  std::string name;
+  Text symbol;
+  Count parameter_count, parameter_bytes;
+  std::vector<Parameter> parameters;
+  Registers registers;
+  Count shared_bytes, shared_reserved_bytes;
+  Count private_bytes, frame_bytes;
+  std::optional<bool> dynamic_stack;
+  Count code_bytes, constant_bytes;
+  Count spills, sgpr_spills, vgpr_spills;
+  Count barriers;
+  LaunchBounds launch;
+  Location location;
+  std::vector<FactSource> sources;
+  /// Each starts with the fields that it is about, and a colon.
+  std::vector<std::string> limitations;
+
+  /// Null if the fact is unknown, or is known from the absence of a record.
+  const Location* source(std::string_view fact) const;
+};
+
+/// Damage, or a limit that was reached.
+struct Problem {
+  Text object_id;
+  std::string message;
+  Text container_id;
+  Count offset;       ///< In that container.
+  Count file_offset;  ///< The same, or where the compressed data that holds it starts.
+};
+
+struct TargetSummary {
+  Text target;
+  bool relocatable = false;  ///< Such objects are counted apart.
+  std::uint64_t objects = 0;
+  std::vector<std::pair<Kind, std::uint64_t>> kinds;
+  Count kernels;
+  Coverage kernel_coverage = Coverage::Complete;
+  std::uint64_t encoded_bytes = 0;
+  std::uint64_t decoded_bytes = 0;
+};
+
+struct Discovery {
+  Coverage coverage = Coverage::Complete;
+  std::uint64_t examined_sections = 0;
+  std::uint64_t unnamed_sections = 0;
+  std::uint64_t searched_bytes = 0;
+};
+
+struct FileReport {
+  std::string path;
+  bool from_folder = false;  ///< Found in a folder, and not named by the caller.
+  Count size;
+  Text format;
+  Text sha256;
+  std::uint64_t bytes_read = 0;
+  Coverage coverage = Coverage::Complete;
+  Discovery discovery;
+  std::vector<std::string> limitations;
+  std::vector<Problem> errors;
+  std::vector<TargetSummary> targets;
+  std::vector<Object> objects;  ///< Each container comes before what it holds.
+  std::vector<Kernel> kernels;
+};
+
+/// The words that reports use.
+std::string_view to_string(Kind kind);
+std::string_view to_string(Compression compression);
+std::string_view to_string(Inspection inspection);
+std::string_view to_string(Coverage coverage);
+std::string_view to_string(Consistency consistency);
+std::string_view to_string(Representation representation);
+
+}  // namespace tilework::inspect

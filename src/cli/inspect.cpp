@@ -1,0 +1,37 @@
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "support/files.h"
+#include "support/numbers.h"
+
+namespace tilework::cli {
+namespace {
+
+inspect::Count output_width() {
+  const inspect::Count stated = parse_number<std::uint16_t>(environment("COLUMNS").value_or(""));
+  if (stated > 0U) return stated;
+  if (isatty(STDOUT_FILENO) == 0) return std::nullopt;
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+void inspect_files(InspectArguments arguments) {
+  using inspect::View;
+  inspect::Options& options = arguments.options;
+  inspect::Presentation& presentation = arguments.presentation;
+  const bool about_kernels = options.kernels || options.functions || options.filter.name ||
+                             presentation.demangle || presentation.sort || presentation.top ||
+                             presentation.skip > 0 || !presentation.fields.empty();
+  const bool for_people = presentation.format == inspect::Format::Plain;
+  presentation.view = arguments.view.value_or(about_kernels ? View::Kernels
+                                              : for_people  ? View::Summary
+                                                            : View::Objects);
+  presentation.width = output_width();
+  conclude(inspect::write_report(arguments.files, options, presentation, write_stdout));
+}
+
+}  // namespace tilework::cli

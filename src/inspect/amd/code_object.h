@@ -1,0 +1,14 @@
+// AMD's ELF of machine code, in versions 2 to 6.
+#pragma once
+
+#include "inspect/elf.h"
+#include "inspect/findings.h"
+
+namespace tilework::inspect {
+
+/// Unset for a processor that is not known.
+Text code_object_target(Elf& elf);
+
+void read_code_object(Findings& findings);
+
+}  // namespace tilework::inspect

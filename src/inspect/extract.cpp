@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <map>
+
+#include "inspect/nvidia/ptx.h"
+#include "inspect/outcome.h"
+#include "support/files.h"
+
+namespace tilework::inspect {
+namespace {
+
+constexpr std::size_t longest_piece = 60;
+
+std::string_view extension_of(Kind kind) {
+  switch (kind) {
+    case Kind::Cubin: return "cubin";
+    case Kind::Ptx: return "ptx";
+    case Kind::CodeObject: return "hsaco";
+    case Kind::TileIr: return "tilebc";
+    case Kind::Bitcode: return "bc";
+    case Kind::SpirV: return "spv";
+    default: return "bin";
+  }
+}
+
+/// Text from a file, made safe as part of a file's name on any system.
+std::string tamed(std::string_view raw) {
+  std::string name(raw.substr(0, longest_piece));
+  for (char& c : name) {
+    const bool plain = (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+    const bool inner_mark = &c != name.data() && (c == '.' || c == '-' || c == '+');
+    if (!plain && !inner_mark) c = '_';
+  }
+  return name;
+}
+
+}  // namespace
+
+Outcome extract(Paths paths, const std::filesystem::path& folder, const Options& options,
+                const std::function<void(const std::filesystem::path&)>& wrote) {
+  if (folder.empty()) throw Error("the output folder's name is empty", ErrorKind::Usage);
+  OutcomeBuilder outcome(options.filter, false);
+  std::map<std::string, int> uses;  // Of each stem, whatever its case.
+  std::string stem;
+  std::uint64_t written = 0;
+  const Visitor visitor{
+      .begin =
+          [&](const std::string& path) {
+            stem = tamed(std::filesystem::path(path).filename().string());
+            if (const int count = ++uses[to_upper(stem)]; count > 1) stem += text("~{}", count);
+          },
+      .payload =
+          [&](const Object& object, std::string_view bytes) {
+            std::string id = object.id;
+            std::ranges::replace(id, '.', '-');
+            const std::filesystem::path path =
+                folder / text("{}@{}.{}.{}", stem, id, tamed(object.target.value_or("unknown")),
+                              extension_of(object.kind));
+            PendingFile file(path, PendingFile::Links::Replace);
+            file.write(object.kind == Kind::Ptx ? ptx_text(bytes) : bytes);
+            file.commit();
+            ++written;
+            if (wrote) wrote(path);
+          },
+      .end =
+          [&](FileReport&& file) {
+            // What is opaque cannot be written, though an inventory would be complete.
+            const auto opaque =
+                std::ranges::count(file.objects, Inspection::Opaque, &Object::inspection);
+            if (opaque > 0 && file.coverage == Coverage::Complete) {
+              file.limitations.push_back(count_of(opaque, "opaque object") +
+                                         ": not decoded, so not written");
+            }
+            outcome.add(file);
+          }};
+  visit_files(paths, options, visitor);
+  return outcome.finish(written, written);
+}
+
+}  // namespace tilework::inspect

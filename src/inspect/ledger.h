@@ -1,0 +1,41 @@
+// One file's report while it is being made: its objects, what went wrong, and at last the totals.
+#pragma once
+
+#include "inspect/budget.h"
+
+namespace tilework::inspect {
+
+/// How the limitation ends that counts what the filters left out.
+inline constexpr std::string_view not_selected_words = "not selected";
+
+class Ledger {
+ public:
+  /// Of an object. Unset: the file itself.
+  using Index = std::optional<std::size_t>;
+
+  explicit Ledger(FileReport& file) : file_(file) {}
+
+  std::size_t add(Object object, Index parent);
+  void remove_last();
+  Object& operator[](std::size_t index) { return file_.objects[index]; }
+  std::size_t size() const { return file_.objects.size(); }
+
+  /// The fault's offset counts in `container`.
+  void record(Index index, const Fault& fault, const Text& container);
+  /// Says why some of the object, or the file, was not searched.
+  void limit(Index index, Inspection status, std::string reason);
+
+  /// Works out coverage and the summary of each target.
+  void close(bool with_kernels);
+
+ private:
+  void close_coverage(bool with_kernels);
+
+  FileReport& file_;
+  std::vector<Index> parents_;
+};
+
+/// Orders runs of digits by their value, so that sm_90 comes before sm_100.
+bool natural_less(std::string_view left, std::string_view right);
+
+}  // namespace tilework::inspect

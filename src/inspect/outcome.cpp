@@ -1,0 +1,102 @@
+#include "inspect/outcome.h"
+
+#include <algorithm>
+
+#include "inspect/ledger.h"
+#include "inspect/selector.h"
+#include "support/unicode.h"
+
+namespace tilework::inspect {
+namespace {
+
+constexpr std::size_t errors_shown = 20;
+
+/// Such as "cubin 1.2.3 for sm_90 in lib/a.so: ".
+std::string subject_of(const Problem& problem, const FileReport& file) {
+  if (!problem.object_id) return "";
+  const std::string& id = *problem.object_id;
+  std::string subject;
+  std::string places;
+  for (const Object& object : file.objects) {
+    if (object.id == id) {
+      subject = text("{} {}", object.kind == Kind::Unknown ? "object" : to_string(object.kind), id);
+      if (object.target) subject += " for " + excerpt_of(*object.target);
+      if (object.name && !is_payload(object.kind))
+        subject += text(" ({})", excerpt_of(*object.name));
+      break;
+    }
+    if (object.name && id.starts_with(object.id) && id[object.id.size()] == '.')
+      places.insert(0, " in " + excerpt_of(*object.name));
+  }
+  return subject + places + ": ";
+}
+
+}  // namespace
+
+bool has_no_code(const FileReport& file) {
+  return file.coverage == Coverage::Complete &&
+         std::ranges::none_of(file.objects, [](const Object& object) {
+           return is_payload(object.kind) && object.kind != Kind::Host;
+         });
+}
+
+std::vector<std::string> gaps_in(const FileReport& file) {
+  std::vector<std::string> gaps;
+  for (const std::string& line : file.limitations) {
+    const bool is_error = std::ranges::count(file.errors, line, &Problem::message) > 0;
+    if (!is_error && !line.ends_with(not_selected_words)) gaps.push_back(escaped(line));
+  }
+  return gaps;
+}
+
+void OutcomeBuilder::warn(const std::string& path, std::string message) {
+  outcome_.diagnostics.push_back(
+      {.severity = Severity::Warning, .message = std::move(message), .file = escaped(path)});
+}
+
+void OutcomeBuilder::add(const FileReport& file) {
+  outcome_.failed |= !file.errors.empty();
+  for (const Problem& problem :
+       std::span(file.errors).first(std::min(file.errors.size(), errors_shown))) {
+    std::string message = subject_of(problem, file) + escaped(problem.message);
+    if (problem.container_id)
+      message += text(", at +{} once {} is decoded", *problem.offset, *problem.container_id);
+    outcome_.diagnostics.push_back(
+        {.message = std::move(message), .file = escaped(file.path), .offset = problem.file_offset});
+  }
+  if (file.errors.size() > errors_shown) {
+    outcome_.diagnostics.push_back(
+        {.message = text("{} more; --json lists them all", file.errors.size() - errors_shown),
+         .file = escaped(file.path)});
+  }
+  for (const Object& object : file.objects) {
+    if (object.target) targets_.insert(*object.target);
+  }
+  any_code_ |= !has_no_code(file);
+  any_named_file_ |= !file.from_folder;
+  if (shows_coverage_) return;
+  if (has_no_code(file) && !file.from_folder) warn(file.path, "no GPU code");
+  for (const std::string& gap : gaps_in(file)) warn(file.path, "coverage is partial: " + gap);
+}
+
+Outcome OutcomeBuilder::finish(std::uint64_t selected, std::uint64_t written) {
+  outcome_.written = written;
+  if (!any_code_ && !any_named_file_ && !shows_coverage_) warn("", "no GPU code");
+  const std::size_t before = outcome_.diagnostics.size();
+  std::vector<std::string> present(targets_.begin(), targets_.end());
+  std::ranges::sort(present, natural_less);
+  for (const std::string& pattern : filter_.targets) {
+    if (present.empty() || std::ranges::any_of(present, [&](const std::string& target) {
+          return target_matches(pattern, target);
+        }))
+      continue;
+    warn("", text("nothing is for {}; the targets are {}", escaped(pattern),
+                  join(present, ", ", excerpt_of)));
+  }
+  const bool filtered = filter_.name || !filter_.ids.empty() || !filter_.kinds.empty();
+  if (filtered && any_code_ && selected == 0 && outcome_.diagnostics.size() == before)
+    warn("", "nothing passes the filters");
+  return std::move(outcome_);
+}
+
+}  // namespace tilework::inspect

@@ -1,0 +1,37 @@
+// What a person is told on the side, about files that have been read.
+#pragma once
+
+#include <set>
+
+#include "tilework/inspect.h"
+
+namespace tilework::inspect {
+
+class OutcomeBuilder {
+ public:
+  /// `shows_coverage` says that the result itself tells of gaps, and of files with no GPU code.
+  OutcomeBuilder(const Filter& filter, bool shows_coverage)
+      : filter_(filter), shows_coverage_(shows_coverage) {}
+
+  void add(const FileReport& file);
+  /// `selected` is how many kernels or payloads passed the filters.
+  Outcome finish(std::uint64_t selected, std::uint64_t written);
+
+ private:
+  void warn(const std::string& path, std::string message);
+
+  const Filter& filter_;
+  bool shows_coverage_;
+  Outcome outcome_;
+  std::set<std::string> targets_;
+  bool any_code_ = false;
+  bool any_named_file_ = false;
+};
+
+/// True if the whole file was searched and nothing was found.
+bool has_no_code(const FileReport& file);
+
+/// The file's limitations, without those that are errors or that the caller asked for.
+std::vector<std::string> gaps_in(const FileReport& file);
+
+}  // namespace tilework::inspect

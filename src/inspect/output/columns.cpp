@@ -1,0 +1,235 @@
+#include "inspect/output/columns.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "support/text.h"
+#include "support/unicode.h"
+
+namespace tilework::inspect {
+namespace {
+
+void append(std::string& out, const Count& number) {
+  number ? append_number(out, *number) : out.push_back('?');
+}
+
+/// `[container@]offset+size`.
+void append(std::string& out, const Location& location) {
+  if (location.container_id) out.append(*location.container_id).push_back('@');
+  append_number(out, location.offset);
+  out += '+';
+  append_number(out, location.size);
+}
+
+void append(std::string& out, const FactSource& source) {
+  out.append(source.fact).push_back('=');
+  append(out, source.location);
+}
+
+void append(std::string& out, const Parameter& parameter) {
+  append(out, parameter.offset);
+  out += '+';
+  append(out, parameter.size);
+  if (parameter.hidden) out += " hidden";
+  if (parameter.type) out.append(1, ' ').append(*parameter.type);
+  if (parameter.name) out.append(1, ' ').append(*parameter.name);
+}
+
+void append(std::string& out, const VirtualRegisters& registers) {
+  out.append(registers.type).push_back('=');
+  append_number(out, registers.count);
+}
+
+void append(std::string& out, const std::pair<Kind, std::uint64_t>& kind) {
+  out.append(to_string(kind.first)).push_back('=');
+  append_number(out, kind.second);
+}
+
+void append(std::string& out, const std::string& line) { out += line; }
+
+Cell cell(bool value, std::string& /*scratch*/) { return value; }
+Cell cell(std::uint64_t value, std::string& /*scratch*/) { return value; }
+Cell cell(const std::string& value, std::string& /*scratch*/) { return std::string_view(value); }
+
+template <typename Enum>
+  requires std::is_enum_v<Enum>
+Cell cell(Enum value, std::string& /*scratch*/) {
+  return to_string(value);
+}
+
+Cell cell(const std::array<std::uint32_t, 3>& extent, std::string& scratch) {
+  return std::string_view(scratch = text("{}x{}x{}", extent[0], extent[1], extent[2]));
+}
+
+Cell cell(const Location& location, std::string& scratch) {
+  scratch.clear();
+  append(scratch, location);
+  return std::string_view(scratch);
+}
+
+template <typename Item>
+Cell cell(const std::vector<Item>& items, std::string& scratch) {
+  scratch.clear();
+  for (const Item& item : items) {
+    if (&item != items.data()) scratch += " | ";
+    append(scratch, item);
+  }
+  return std::string_view(scratch);
+}
+
+template <typename Value>
+Cell cell(const std::optional<Value>& value, std::string& scratch) {
+  return value ? cell(*value, scratch) : Cell();
+}
+
+/// Follows a path of members from one of the row's pointers.
+template <auto start, auto... members>
+Cell field(const Row& row, std::string& scratch) {
+  return cell(((*(row.*start)).*....*members), scratch);
+}
+
+template <auto... members>
+constexpr auto kernel = field<&Row::kernel, members...>;
+template <auto... members>
+constexpr auto object = field<&Row::object, members...>;
+template <auto... members>
+constexpr auto summary = field<&Row::summary, members...>;
+template <auto member>
+constexpr auto registers = kernel<&Kernel::registers, member>;
+template <auto member>
+constexpr auto launch = kernel<&Kernel::launch, member>;
+
+Cell path(const Row& row, std::string& scratch) { return cell(row.path, scratch); }
+
+Cell demangled(const Row& row, std::string& scratch) {
+  return std::string_view(scratch = row.demangler(row.kernel->name));
+}
+
+Cell kernel_kind(const Row& row, std::string& /*scratch*/) {
+  constexpr std::array kinds{Kind::Cubin, Kind::CodeObject, Kind::Ptx, Kind::TileIr};
+  return to_string(kinds.at(static_cast<std::size_t>(row.kernel->representation)));
+}
+
+/// What limits occupancy on either vendor's GPU.
+Cell main_registers(const Row& row, std::string& scratch) {
+  const Registers& all = row.kernel->registers;
+  return cell(all.physical ? all.physical : all.vgpr, scratch);
+}
+
+Cell section(const Row& row, std::string& /*scratch*/) {
+  const auto& found = row.object->location.section;
+  return found && found->name ? Cell(*found->name) : Cell();
+}
+
+constexpr std::array kernel_columns = std::to_array<Column>({
+    {"file", path},
+    {"id", kernel<&Kernel::id>},
+    {"object_id", kernel<&Kernel::object_id>},
+    {"target", kernel<&Kernel::target>},
+    {"kind", kernel_kind},
+    {"representation", kernel<&Kernel::representation>},
+    {"entry", kernel<&Kernel::entry>},
+    {"relocatable", kernel<&Kernel::relocatable>, "reloc"},
+    {"name", kernel<&Kernel::name>},
+    {"demangled", demangled, "name"},
+    {"symbol", kernel<&Kernel::symbol>},
+    {"registers", main_registers, "regs", "regs"},
+    {"sgpr", registers<&Registers::sgpr>},
+    {"vgpr", registers<&Registers::vgpr>},
+    {"agpr", registers<&Registers::agpr>},
+    {"register_limit", registers<&Registers::limit>},
+    {"virtual_registers", registers<&Registers::virtual_counts>},
+    {"shared_bytes", kernel<&Kernel::shared_bytes>, "shared", "shared"},
+    {"shared_reserved_bytes", kernel<&Kernel::shared_reserved_bytes>},
+    {"private_bytes", kernel<&Kernel::private_bytes>, "stack", "private"},
+    {"frame_bytes", kernel<&Kernel::frame_bytes>},
+    {"dynamic_stack", kernel<&Kernel::dynamic_stack>},
+    {"spills", kernel<&Kernel::spills>},
+    {"sgpr_spills", kernel<&Kernel::sgpr_spills>},
+    {"vgpr_spills", kernel<&Kernel::vgpr_spills>},
+    {"code_bytes", kernel<&Kernel::code_bytes>, "code", "size"},
+    {"constant_bytes", kernel<&Kernel::constant_bytes>},
+    {"barriers", kernel<&Kernel::barriers>},
+    {"max_threads", launch<&LaunchBounds::max_threads>},
+    {"min_blocks", launch<&LaunchBounds::min_blocks>},
+    {"required_block", launch<&LaunchBounds::required_block>},
+    {"cluster", launch<&LaunchBounds::cluster>},
+    {"max_cluster_blocks", launch<&LaunchBounds::max_cluster_blocks>},
+    {"explicit_cluster", launch<&LaunchBounds::explicit_cluster>},
+    {"wavefront_size", launch<&LaunchBounds::wavefront_size>},
+    {"parameter_count", kernel<&Kernel::parameter_count>, "params"},
+    {"parameter_bytes", kernel<&Kernel::parameter_bytes>},
+    {"parameters", kernel<&Kernel::parameters>},
+    {"location", kernel<&Kernel::location>},
+    {"sources", kernel<&Kernel::sources>},
+    {"limitations", kernel<&Kernel::limitations>},
+});
+
+constexpr std::array object_columns = std::to_array<Column>({
+    {"file", path},
+    {"id", object<&Object::id>},
+    {"parent_id", object<&Object::parent_id>},
+    {"kind", object<&Object::kind>},
+    {"name", object<&Object::name>},
+    {"target", object<&Object::target>},
+    {"payload_target", object<&Object::payload_target>},
+    {"target_consistency", object<&Object::target_consistency>},
+    {"relocatable", object<&Object::relocatable>, "reloc"},
+    {"version", object<&Object::version>},
+    {"options", object<&Object::options>},
+    {"bundle_id", object<&Object::bundle_id>},
+    {"compression", object<&Object::compression>, "codec"},
+    {"compression_id", object<&Object::compression_id>},
+    {"encoded_size", object<&Object::location, &Location::size>, "stored", "size"},
+    {"decoded_size", object<&Object::decoded_size>, "decoded"},
+    {"sha256", object<&Object::sha256>},
+    {"raw_kind", object<&Object::raw_kind>},
+    {"raw_flags", object<&Object::raw_flags>},
+    {"kernel_count", object<&Object::kernel_count>, "kernels"},
+    {"function_count", object<&Object::function_count>},
+    {"section", section},
+    {"location", object<&Object::location>},
+    {"metadata_location", object<&Object::metadata_location>},
+    {"inspection", object<&Object::inspection>},
+    {"coverage", object<&Object::coverage>},
+    {"limitations", object<&Object::limitations>},
+});
+
+constexpr std::array summary_columns = std::to_array<Column>({
+    {"file", path},
+    {"target", summary<&TargetSummary::target>},
+    {"relocatable", summary<&TargetSummary::relocatable>, "reloc"},
+    {"objects", summary<&TargetSummary::objects>},
+    {"kinds", summary<&TargetSummary::kinds>},
+    {"kernels", summary<&TargetSummary::kernels>},
+    {"kernel_coverage", summary<&TargetSummary::kernel_coverage>},
+    {"encoded_bytes", summary<&TargetSummary::encoded_bytes>, "stored", "size"},
+    {"decoded_bytes", summary<&TargetSummary::decoded_bytes>, "decoded"},
+});
+
+}  // namespace
+
+void append_number(std::string& out, std::uint64_t number) {
+  std::array<char, 20> digits;
+  out.append(digits.data(),
+             std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data());
+}
+
+std::span<const Column> columns_of(View view) {
+  if (view == View::Kernels) return kernel_columns;
+  if (view == View::Summary) return summary_columns;
+  return object_columns;
+}
+
+const Column& find_column(View view, std::string_view name) {
+  const std::span<const Column> columns = columns_of(view);
+  for (const auto key : {&Column::name, &Column::heading, &Column::alias}) {
+    const auto found = std::ranges::find(columns, name, key);
+    if (found != columns.end() && !name.empty()) return *found;
+  }
+  throw Error(text("'{}' is no field; the fields are {}", escaped(name),
+                   join(columns, ", ", [](const Column& column) { return column.name; })),
+              ErrorKind::Usage);
+}
+
+}  // namespace tilework::inspect

@@ -1,0 +1,11 @@
+// CSV that is safe to open in a spreadsheet or to print.
+#pragma once
+
+#include "inspect/output/columns.h"
+
+namespace tilework::inspect {
+
+void append_csv_heading(std::string& out, std::span<const Column* const> columns);
+void append_csv_row(std::string& out, const Row& row, std::span<const Column* const> columns);
+
+}  // namespace tilework::inspect

@@ -1,0 +1,20 @@
+// The JSON form of each part of a report.
+#pragma once
+
+#include "inspect/output/json_writer.h"
+
+namespace tilework::inspect {
+
+inline constexpr int json_schema = 1;
+
+/// With a demangler, the kernel has its demangled name too.
+void append_json(std::string& out, const Kernel& kernel, Demangler* demangler);
+void append_json(std::string& out, const Object& object);
+void append_json(std::string& out, const TargetSummary& summary);
+void append_json_ptx(std::string& out, const Object& object, std::string_view source);
+void append_json_row(std::string& out, const Row& row, std::span<const Column* const> columns);
+
+/// The members of a file that are not lists of objects, kernels or targets.
+void add_file_facts(JsonObject& json, const FileReport& file, bool with_kernels);
+
+}  // namespace tilework::inspect

@@ -1,0 +1,21 @@
+// Which columns a presentation has.
+#pragma once
+
+#include "inspect/output/columns.h"
+#include "inspect/output/table.h"
+
+namespace tilework::inspect {
+
+struct Layout {
+  /// Empty for JSON in its full form.
+  std::vector<const Column*> columns;
+  std::vector<TableColumn> table;
+};
+
+/// Throws Error for a field that is not known.
+Layout layout_of(const Presentation& presentation, const Column* sorted);
+
+/// In the form that Table takes. Marks the columns that turn out to hold numbers.
+void append_table_row(std::string& out, const Row& row, Layout& layout);
+
+}  // namespace tilework::inspect

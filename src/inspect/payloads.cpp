@@ -1,0 +1,204 @@
+#include "inspect/payloads.h"
+
+#include <oneapi/tbb/parallel_pipeline.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include "inspect/amd/code_object.h"
+#include "inspect/codecs.h"
+#include "inspect/nvidia/cubin.h"
+#include "inspect/nvidia/ptx.h"
+#include "inspect/targets.h"
+#include "support/hash.h"
+#include "support/unicode.h"
+
+namespace tilework::inspect {
+namespace {
+
+constexpr std::uint64_t max_held_bytes = std::uint64_t{32} << 20;
+/// Jobs in flight for each thread. Many keep the threads busy behind one large payload, but those
+/// that carry their decoded bytes cost memory.
+constexpr std::size_t light_jobs = 32;
+constexpr std::size_t heavy_jobs = 2;
+
+using Reader = void (*)(Findings&);
+
+Reader reader_of(Kind kind) {
+  switch (kind) {
+    case Kind::Cubin: return read_cubin;
+    case Kind::Ptx: return read_ptx;
+    case Kind::CodeObject: return read_code_object;
+    default: return nullptr;
+  }
+}
+
+/// Settles the object's target, now that the payload has given its own.
+void compare_targets(Findings& findings) {
+  Object& object = findings.object;
+  Consistency& consistency = object.target_consistency;
+  const bool stated_outside = object.bundle_id || object.metadata_location;
+  if (consistency == Consistency::Conflict) return;
+  if (!object.target || !object.payload_target || !stated_outside) {
+    if (!object.target) object.target = object.payload_target;
+    consistency = object.target ? Consistency::SingleSource : Consistency::Unknown;
+  } else if (object.target == object.payload_target) {
+    consistency = Consistency::Consistent;
+  } else if (base_of(*object.target) == base_of(*object.payload_target) &&
+             !features_clash(*object.target, *object.payload_target)) {
+    consistency = Consistency::BaseOnly;
+  } else {
+    consistency = Consistency::Conflict;
+    findings.limit(Inspection::Partial,
+                   text("its container says {}, but it is for {}", excerpt_of(*object.target),
+                        excerpt_of(*object.payload_target)));
+  }
+}
+
+void set_targets(Findings& findings) {
+  const Object& object = findings.object;
+  const bool conflict = object.target_consistency == Consistency::Conflict;
+  for (Kernel& kernel : findings.kernels) {
+    findings.region.budget().spend(object.target.value_or("").size());
+    if (!conflict) kernel.target = object.target;
+    if (!kernel.target) {
+      findings.lacks(
+          kernel, "target",
+          conflict ? "the file gives two different ones" : "the file names none that is known");
+    }
+  }
+}
+
+}  // namespace
+
+struct PayloadQueue::Job {
+  Waiting source;
+  Object object;
+  Budget budget;
+  std::vector<Kernel> kernels;
+  std::vector<Fault> faults;
+  Text fault_container;
+  Text bytes;
+};
+
+void PayloadQueue::add(std::size_t index, const std::shared_ptr<const Storage>& storage) {
+  Object& object = ledger_[index];
+  if (object.inspection == Inspection::Malformed || object.inspection == Inspection::Capacity)
+    return;
+  if (object.kind == Kind::Host) {
+    object.inspection = Inspection::Complete;
+  } else if (!request_.selector.selects(object)) {
+    object.inspection = Inspection::NotSelected;
+  } else if (object.inspection == Inspection::Inventory && object.kind == Kind::Unknown) {
+    ledger_.limit(index, Inspection::Unsupported, "its format is not known");
+  }
+  if (object.inspection != Inspection::Inventory || !request_.decodes()) return;
+  if (request_.parses() && reader_of(object.kind) == nullptr) {
+    ledger_.limit(index, Inspection::Unsupported,
+                  "Tilework does not list the kernels of this format");
+    if (!request_.options.hash) return;
+  }
+  const std::optional<Fault> fault = attempt([&] {
+    if (!fits(object.location.offset, object.location.size, storage->size()))
+      fail("its container could not be decoded");
+    budget_.check_in_memory(std::max(*object.decoded_size, object.location.size), "it");
+    if (object.compression != Compression::None) budget_.count_decoded(*object.decoded_size);
+  });
+  if (fault) return ledger_.record(index, *fault, object.location.container_id);
+
+  if (object.location.container_id && (waiting_.empty() || waiting_.back().storage != storage)) {
+    if (held_bytes_ > max_held_bytes) run();
+    held_bytes_ += storage->size();
+  }
+  waiting_.push_back({index, storage});
+}
+
+void PayloadQueue::read(Job& job) const {
+  thread_local Scratch stored_scratch;
+  thread_local Scratch decoded_scratch;
+  Object& object = job.object;
+  const Storage& storage = *job.source.storage;
+  Location place = object.location;
+  job.fault_container = place.container_id;
+  job.budget.check_interrupt();
+  if (!storage.in_memory()) job.budget.count_read(place.size);
+  std::string_view bytes = storage.read(
+      place.offset, place.size, storage.in_memory() ? nullptr : stored_scratch.reserve(place.size));
+  if (object.compression != Compression::None) {
+    bytes = decode_block(object.compression, Bytes(bytes, place.offset), *object.decoded_size,
+                         decoded_scratch);
+    place = {.container_id = object.id, .size = bytes.size()};
+    job.fault_container = object.id;
+  }
+  if (request_.options.hash) object.sha256 = sha256_hex({bytes});
+
+  if (const Reader reader = reader_of(object.kind); reader != nullptr && request_.parses()) {
+    const Region region(std::make_shared<Storage>(bytes, place.offset), place, job.budget);
+    Findings findings{region, object, request_.options.functions};
+    object.inspection = Inspection::Complete;
+    reader(findings);
+    compare_targets(findings);
+    set_targets(findings);
+    if (object.inspection != Inspection::Unsupported) {
+      object.kernel_count = findings.entry_count;
+      object.function_count = findings.function_count;
+    }
+    job.kernels = std::move(findings.kernels);
+    job.faults = std::move(findings.faults);
+    std::erase_if(job.kernels,
+                  [&](const Kernel& kernel) { return !request_.selector.selects(kernel); });
+  }
+  if (request_.visitor.payload && (!job.kernels.empty() || !request_.selector.filters_kernels()))
+    job.bytes = bytes;
+}
+
+void PayloadQueue::deliver(Job& job) {
+  const std::size_t index = job.source.index;
+  if (const std::optional<Fault> fault = attempt([&] { budget_.absorb(job.budget); })) {
+    out_of_work_ = true;
+    return ledger_.record(index, *fault, std::nullopt);
+  }
+  Object& object = ledger_[index] = std::move(job.object);
+  for (const Fault& fault : job.faults) ledger_.record(index, fault, job.fault_container);
+  if (object.inspection == Inspection::Malformed && object.kernel_count > 0U)
+    object.inspection = Inspection::Partial;
+  const Visitor& visitor = request_.visitor;
+  if (job.bytes) visitor.payload(object, *job.bytes);
+  if (visitor.kernels && request_.options.kernels && !job.kernels.empty())
+    visitor.kernels(std::move(job.kernels));
+}
+
+void PayloadQueue::run() {
+  using JobPointer = std::unique_ptr<Job>;
+  const Budget portion = budget_.portion();
+  std::size_t next = 0;
+  const auto start = [&] {
+    const std::size_t index = waiting_[next].index;
+    return std::make_unique<Job>(Job{std::move(waiting_[next++]), ledger_[index], portion});
+  };
+  const auto work = [&](JobPointer job) {
+    // Once the file's work is spent, delivery refuses the job whatever it holds.
+    const std::optional<Fault> fault =
+        attempt([&] { out_of_work_ ? job->budget.spend(1) : read(*job); });
+    if (fault) job->faults.push_back(*fault);
+    return job;
+  };
+  if (waiting_.size() == 1) {
+    deliver(*work(start()));
+  } else if (!waiting_.empty()) {
+    const std::size_t jobs = (request_.visitor.payload ? heavy_jobs : light_jobs) *
+                             tbb::this_task_arena::max_concurrency();
+    tbb::parallel_pipeline(
+        jobs, tbb::make_filter<void, JobPointer>(tbb::filter_mode::serial_in_order,
+                                                 [&](tbb::flow_control& flow) {
+                                                   if (next < waiting_.size()) return start();
+                                                   flow.stop();
+                                                   return JobPointer();
+                                                 }) &
+                  tbb::make_filter<JobPointer, JobPointer>(tbb::filter_mode::parallel, work) &
+                  tbb::make_filter<JobPointer, void>(tbb::filter_mode::serial_in_order,
+                                                     [&](JobPointer job) { deliver(*job); }));
+  }
+  waiting_.clear();
+  held_bytes_ = 0;
+}
+
+}  // namespace tilework::inspect

@@ -1,0 +1,46 @@
+#include "tilework/report.h"
+
+#include <algorithm>
+
+namespace tilework::inspect {
+namespace {
+
+template <typename Enum, typename... Words>
+std::string_view pick(Enum value, Words... words) {
+  return std::array{words...}.at(static_cast<std::size_t>(value));
+}
+
+}  // namespace
+
+const Location* Kernel::source(std::string_view fact) const {
+  const auto found = std::ranges::find(sources, fact, &FactSource::fact);
+  return found == sources.end() ? nullptr : &found->location;
+}
+
+std::string_view to_string(Kind kind) {
+  return pick(kind, "member", "native-section", "cuda-fatbin", "cuda-fatbin-group", "hip-bundle",
+              "offload-binary", "cubin", "ptx", "lto-ir", "tile-ir", "amdgpu", "bitcode", "spir-v",
+              "host", "unknown");
+}
+
+std::string_view to_string(Compression compression) {
+  return pick(compression, "none", "zstd", "lz4", "zlib", "deflate", "unknown");
+}
+
+std::string_view to_string(Inspection inspection) {
+  return pick(inspection, "inventory", "complete", "partial", "not-selected", "opaque",
+              "unsupported", "malformed", "capacity");
+}
+
+std::string_view to_string(Coverage coverage) { return pick(coverage, "complete", "partial"); }
+
+std::string_view to_string(Consistency consistency) {
+  return pick(consistency, "unexamined", "single-source", "consistent", "base-only", "conflict",
+              "unknown");
+}
+
+std::string_view to_string(Representation representation) {
+  return pick(representation, "cuda-elf-metadata", "amdgpu-metadata", "ptx", "tile-ir");
+}
+
+}  // namespace tilework::inspect

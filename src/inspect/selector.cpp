@@ -1,0 +1,86 @@
+#include "inspect/selector.h"
+
+#include <fnmatch.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "inspect/targets.h"
+#include "support/unicode.h"
+
+namespace tilework::inspect {
+namespace {
+
+/// Whether `id` is of `ancestor`, or of an object or a kernel inside it.
+bool is_within(std::string_view id, std::string_view ancestor) {
+  return id.starts_with(ancestor) &&
+         (id.size() == ancestor.size() || id[ancestor.size()] == '.' || id[ancestor.size()] == '#');
+}
+
+template <typename Test>
+bool passes(const std::vector<std::string>& wanted, const Test& test) {
+  return wanted.empty() || std::ranges::any_of(wanted, test);
+}
+
+void check_kind(const std::string& kind) {
+  std::vector<std::string> known;
+  for (auto each = static_cast<int>(Kind::Cubin); each <= static_cast<int>(Kind::Unknown); ++each) {
+    if (known.emplace_back(to_string(static_cast<Kind>(each))) == kind) return;
+  }
+  throw Error(
+      text("'{}' is no kind of payload; the kinds are {}", escaped(kind), join(known, ", ")),
+      ErrorKind::Usage);
+}
+
+}  // namespace
+
+bool target_matches(const std::string& pattern, const std::string& target) {
+  std::string wanted = canonical_target(pattern);
+  if (wanted.starts_with("compute_")) wanted.replace(0, 7, "sm");
+  const bool has_features = wanted.find(':') != std::string::npos;
+  return fnmatch(wanted.c_str(),
+                 target.substr(0, has_features ? target.size() : target.find(':')).c_str(),
+                 FNM_CASEFOLD) == 0;
+}
+
+Selector::Selector(Filter filter) : filter_(std::move(filter)) {
+  for (const std::string& kind : filter_.kinds) check_kind(kind);
+  if (!filter_.name) return;
+  RE2::Options options;
+  options.set_log_errors(false);
+  options.set_encoding(RE2::Options::EncodingLatin1);  // Names need not be UTF-8.
+  name_ = std::make_unique<RE2>(*filter_.name, options);
+  if (!name_->ok()) {
+    throw Error(
+        text("the pattern '{}' is not valid: {}", escaped(*filter_.name), escaped(name_->error())),
+        ErrorKind::Usage);
+  }
+}
+
+Selector::~Selector() = default;
+
+bool Selector::selects(const Object& payload) const {
+  return passes(filter_.kinds,
+                [&](const std::string& kind) { return kind == to_string(payload.kind); }) &&
+         passes(filter_.targets,
+                [&](const std::string& pattern) {
+                  return payload.target && target_matches(pattern, *payload.target);
+                }) &&
+         passes(filter_.ids, [&](const std::string& id) {
+           return is_within(payload.id, id) || is_within(id, payload.id);
+         });
+}
+
+bool Selector::selects(const Kernel& kernel) const {
+  return passes(filter_.ids, [&](const std::string& id) { return is_within(kernel.id, id); }) &&
+         (!name_ || RE2::PartialMatch(kernel.name, *name_) ||
+          RE2::PartialMatch(demangler_(kernel.name), *name_));
+}
+
+bool Selector::filters_kernels() const {
+  return name_ || std::ranges::any_of(filter_.ids, [](const std::string& id) {
+           return id.find('#') != std::string::npos;
+         });
+}
+
+}  // namespace tilework::inspect

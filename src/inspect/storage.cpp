@@ -1,0 +1,105 @@
+#include "inspect/storage.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cerrno>
+
+#include "inspect/budget.h"
+#include "support/files.h"
+
+namespace tilework::inspect {
+namespace {
+
+constexpr std::uint64_t max_bytes_in_memory = std::uint64_t{16} << 20;
+constexpr std::size_t pipe_chunk = std::size_t{64} << 10;
+
+[[noreturn]] void fail_to_spill() {
+  throw LimitReached(text("cannot write a temporary file in {}: {}; set TMPDIR to another folder",
+                          temporary_place().string(), last_system_error()));
+}
+
+}  // namespace
+
+Storage::~Storage() {
+  if (!in_memory()) close(descriptor_);
+}
+
+std::shared_ptr<Storage> Storage::open(const std::filesystem::path& path,
+                                       std::uint64_t max_piped_bytes) {
+  const File file = open_to_read(path);
+  auto storage = std::make_shared<Storage>();
+  struct stat status{};
+  if (fstat(fileno(file.get()), &status) == 0 && S_ISREG(status.st_mode)) {
+    storage->descriptor_ = fcntl(fileno(file.get()), F_DUPFD_CLOEXEC, 0);
+    if (storage->in_memory()) fail("cannot read this file: {}", last_system_error());
+    storage->size_ = status.st_size;
+    return storage;
+  }
+  std::string chunk(pipe_chunk, '\0');
+  while (const std::size_t count = read_some(file.get(), path, chunk.data(), chunk.size())) {
+    storage->append({chunk.data(), count});
+    if (storage->size() > max_piped_bytes) {
+      throw LimitReached(
+          text("this stream is longer than the limit of {} bytes; raise --max-decoded-bytes",
+               max_piped_bytes));
+    }
+  }
+  return storage;
+}
+
+void Storage::append(std::string_view data) {
+  if (in_memory() && size_ + data.size() > max_bytes_in_memory) {
+    std::string name = temporary_place() / "tilework-XXXXXX";
+    descriptor_ = mkostemp(name.data(), O_CLOEXEC);
+    if (in_memory()) fail_to_spill();
+    unlink(name.c_str());
+    size_ = 0;
+    write_out(owned_);
+    size_ = owned_.size();
+    std::string().swap(owned_);
+  }
+  if (in_memory()) {
+    memory_ = owned_.append(data);
+  } else {
+    write_out(data);
+  }
+  size_ += data.size();
+}
+
+void Storage::write_out(std::string_view data) const {
+  while (!data.empty()) {
+    const ssize_t count = write(descriptor_, data.data(), data.size());
+    if (count < 0 && errno != EINTR) fail_to_spill();
+    if (count > 0) data.remove_prefix(count);
+  }
+}
+
+std::string_view Storage::read(std::uint64_t offset, std::uint64_t size, char* buffer) const {
+  if (in_memory()) return Bytes(memory_, first_).slice(offset - first_, size).view();
+  for (std::uint64_t done = 0; done < size;) {
+    const ssize_t count =
+        pread(descriptor_, buffer + done, size - done, static_cast<off_t>(offset + done));
+    if (count == 0) fail_at(offset + done, "the file shrank while it was being read");
+    if (count < 0 && errno != EINTR) {
+      fail_at(offset + done, "cannot read this file: {}", last_system_error());
+    }
+    if (count > 0) done += count;
+  }
+  return {buffer, size};
+}
+
+char* Scratch::reserve(std::uint64_t size) {
+  if (size > capacity_ || !data_) {
+    // Pages that are never touched cost nothing, while each new block has to be faulted in.
+    const std::uint64_t wanted = size < max_bytes_in_memory ? 2 * std::bit_ceil(size) : size;
+    data_.reset();
+    data_ = std::make_unique_for_overwrite<char[]>(wanted);
+    capacity_ = wanted;
+  }
+  return data_.get();
+}
+
+}  // namespace tilework::inspect
