@@ -3,14 +3,14 @@
 import os
 
 import pytest
-from harness import EXAMPLES, TOOLKIT
+from harness import EXAMPLES, TOOLKIT, nvidia
 
 HELLO = EXAMPLES / "hello.bas"
 WHEEL = "nvidia/cu13/bin/tileiras"
 
 
-def install(path, body='echo "$0 $CUDA_HOME" >"$5"', release="13.4"):
-    """A script in the place of tileiras. By default its cubin says how it was run."""
+def install(path, body='echo "$0 $CUDA_HOME" >how; cp given.cubin "$5"', release="13.4"):
+    """A script in the place of tileiras. By default it says how it was run, and copies a cubin."""
     path.parent.mkdir(parents=True, exist_ok=True)
     version = f'[ "$1" = --version ] && echo "release {release}, V{release}.0" && exit'
     path.write_text(f"#!/bin/sh\nPATH=/usr/bin:/bin\n{version}\n{body}\n")
@@ -18,10 +18,16 @@ def install(path, body='echo "$0 $CUDA_HOME" >"$5"', release="13.4"):
     return path
 
 
+def give_cubin(tilework, entry="main()"):
+    ptx = tilework.write(f".version 8.0 .target sm_80 .address_size 64 .entry {entry} {{ret;}}", "k")
+    nvidia("ptxas", "-arch=sm_80", tilework.folder / ptx, "-o", tilework.folder / "given.cubin")
+
+
 @pytest.fixture
 def bare(tilework):
     """The command with nothing in its environment but a cache of its own."""
     tilework.env = {"TILEWORK_CACHE_DIR": str(tilework.folder / "cache")}
+    give_cubin(tilework)
     return tilework
 
 
@@ -39,7 +45,7 @@ def test_is_found_and_given_its_own_root(bare, variable, value, place):
     tool = install(bare.folder / place)
     bare.env |= {"CUDA_HOME": str(bare.folder / "other"), variable: str(bare.folder / value)}
     bare("compile", HELLO, "-o", "p.cubin")
-    assert (bare.folder / "p.cubin").read_text() == f"{tool} {tool.parent.parent}\n"
+    assert (bare.folder / "how").read_text() == f"{tool} {tool.parent.parent}\n"
 
 
 def test_real_wheel_is_found_through_its_python(bare):
@@ -74,6 +80,8 @@ def test_too_old_a_release(bare):
         ("exit 5", True, 1, "try smaller tiles"),
         ("exit 5", False, 3, "needs ptxas and libnvvm"),
         ("exit 0", True, 1, "wrote no cubin"),
+        ('echo text >"$5"', True, 1, "the cubin that tileiras wrote is no cubin"),
+        ('head -c 900 given.cubin >"$5"', True, 1, "the cubin that tileiras wrote is damaged"),
         ("exec sleep 60", True, 1, "did not finish in 2 s"),
     ],
 )
@@ -89,13 +97,37 @@ def test_failures_are_explained_and_lose_nothing(bare, body, has_ptxas, status, 
     assert not os.listdir(bare.folder / "tmp")
 
 
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ("main(.param .u32 n, .param .u64 a)", None),
+        ("main(.param .u32 n)", "has 1 parameter, but the program has 2"),
+        ("main(.param .u64 n, .param .u64 a)", "parameter 0 as 8 bytes at offset 0, but"),
+        ("main(.param .u32 n, .param .align 4 .b8 a[8])", "parameter 1 as 8 bytes at offset 4"),
+        ("other(.param .u32 n, .param .u64 a)", "has no kernel named main"),
+    ],
+)
+def test_parameter_layout_is_checked(bare, entry, words):
+    bare.env["TILEWORK_TILEIRAS"] = str(install(bare.folder / "bin/tileiras"))
+    give_cubin(bare, entry)
+    program = bare.write("INPUT N\nOUTPUT A\nDIM A(N)\nA(0) = 1")
+    for _ in range(2):  # A wrong cubin is not cached either.
+        done = bare("compile", program, "-o", "p.cubin", status=1 if words else 0)
+        assert (words or "main: ") in done.stderr
+        assert (bare.folder / "p.cubin").exists() == (words is None)
+
+
 def test_cache(bare):
-    counting = 'echo run >>runs; wc -l <runs >"$5"'
+    # The number of the run goes in the last byte of the ELF identity, which is padding.
+    counting = (
+        "echo run >>runs; "
+        '(head -c 15 given.cubin; printf %s $(wc -l <runs); tail -c +17 given.cubin) >"$5"'
+    )
     bare.env["TILEWORK_TILEIRAS"] = str(install(bare.folder / "bin/tileiras", counting))
 
     def run_number(source, *args):
         bare("compile", bare.write(source), "-o", "p.cubin", *args)
-        return int((bare.folder / "p.cubin").read_text())
+        return int((bare.folder / "p.cubin").read_bytes()[15:16])
 
     assert run_number("PRINT 1") == 1
     assert run_number("PRINT 2") == 2

@@ -118,7 +118,7 @@ struct Object {
   Inspection inspection = Inspection::Inventory;
   Coverage coverage = Coverage::Complete;
   Consistency target_consistency = Consistency::Unexamined;
-  bool relocatable = false;  ///< An input to a linker, which a driver does not run as it is.
+  bool relocatable = false;  ///< Not yet linked, or in a section of inputs to a linker.
   Text name;                 ///< Of the member, the section or the source file.
   Text target;
   Text payload_target;

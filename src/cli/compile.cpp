@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/unicode.h"
 
 namespace tilework::cli {
 namespace {
@@ -14,6 +15,20 @@ bool wants_bytecode(const std::filesystem::path& output) {
   throw Error(text("cannot make a {} file from BASIC; -o takes a .tilebc or a .cubin",
                    output.extension().string()),
               ErrorKind::Usage);
+}
+
+/// Such as "main: 255 registers, 17408 bytes of shared memory, 0 bytes of stack, 0 spills".
+void describe_kernels(std::string_view cubin) {
+  const auto amount = [](const inspect::Count& count) {
+    return count ? std::to_string(*count) : "unknown";
+  };
+  for (const inspect::Kernel& kernel : inspect::read_bytes(cubin, {.kernels = true}).kernels) {
+    const std::uint64_t reserved = kernel.shared_reserved_bytes.value_or(0);
+    note(text("{}: {} registers, {} bytes of shared memory{}, {} bytes of stack, {} spills",
+              escaped(kernel.name), amount(kernel.registers.physical), amount(kernel.shared_bytes),
+              reserved > 0 ? text(" ({} reserved)", reserved) : "", amount(kernel.private_bytes),
+              amount(kernel.spills)));
+  }
 }
 
 }  // namespace
@@ -48,6 +63,7 @@ void compile(CompileArguments arguments) {
   } else {
     write_stdout(path + "\n");
   }
+  if (!bytecode) describe_kernels(code);
 }
 
 }  // namespace tilework::cli

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "cuda/layout_check.h"
 #include "ir/device.h"
 #include "support/cache.h"
 #include "support/error.h"
@@ -149,6 +150,7 @@ std::string compile_cubin(const ir::Module& module, const Target& target) {
     explain(result, tileiras, module, target);
   }
   std::string cubin = read_file(output);
+  check_layout(cubin, module);
   cache.store(key, cubin);
   return cubin;
 }

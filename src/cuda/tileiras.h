@@ -14,7 +14,7 @@ std::filesystem::path find_tileiras();
 /// The minor number of the tool's release, which is also the newest bytecode that it reads.
 int tileiras_release(const std::filesystem::path& tileiras);
 
-/// From the cache, or else from tileiras.
+/// From the cache, or else from tileiras. Its parameters have been checked against the module's.
 std::string compile_cubin(const ir::Module& module, const Target& target);
 
 }  // namespace tilework::cuda

@@ -25,6 +25,17 @@ std::size_t width_of(std::string_view cell) {
   return plain_prefix<>(cell) == cell.size() ? cell.size() : display_width(cell);
 }
 
+/// Kernels differ in their template arguments more than in their parameters, so those go first.
+std::string without_parameters(std::string_view name) {
+  int depth = 0;
+  for (std::size_t i = name.ends_with(')') ? name.size() : 0; i-- > 1;) {
+    depth += static_cast<int>(name[i] == ')') - static_cast<int>(name[i] == '(');
+    if (depth == 0 && name[i - 1] != ' ') return std::string(name.substr(0, i)) + "(...)";
+    if (depth == 0) break;
+  }
+  return std::string(name);
+}
+
 /// The table's width if no column of text is wider than `cap`.
 std::size_t total(std::span<const std::size_t> widths, std::span<const TableColumn> columns,
                   std::size_t cap) {
@@ -86,7 +97,7 @@ void Table::print(Count width, const std::function<void(std::string_view)>& writ
       std::string_view cell = take_cell(row);
       if (widths[i] == 0) continue;
       std::string cut;
-      if (width_of(cell) > widths[i]) cell = cut = shortened(cell, widths[i]);
+      if (width_of(cell) > widths[i]) cell = cut = shortened(without_parameters(cell), widths[i]);
       const std::size_t padding = widths[i] - width_of(cell);
       owed += columns_[i].is_number ? padding : 0;
       if (!cell.empty()) line.append(std::exchange(owed, 0), ' ').append(cell);
