@@ -14,10 +14,14 @@ TOOLKIT = Path(sysconfig.get_path("purelib")) / "nvidia/cu13"
 CPU_DEVICES = {"jit": [], "checker": ["--check"]}
 
 
+def toolkit_environment():
+    path = f"{TOOLKIT / 'bin'}:{os.environ['PATH']}"
+    return {**os.environ, "PATH": path, "CUDA_HOME": str(TOOLKIT)}
+
+
 def nvidia(tool, *args):
     """The output of one of NVIDIA's tools. A missing one fails the test."""
-    path = f"{TOOLKIT / 'bin'}:{os.environ['PATH']}"
-    env = {**os.environ, "PATH": path, "CUDA_HOME": str(TOOLKIT)}
+    env = toolkit_environment()
     done = subprocess.run([TOOLKIT / "bin" / tool, *args], capture_output=True, text=True, env=env)
     assert done.returncode == 0, done.stderr
     return done.stdout

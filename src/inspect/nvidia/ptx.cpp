@@ -11,6 +11,7 @@ namespace {
 constexpr std::uint64_t longest_preamble = std::uint64_t{1} << 20;
 constexpr std::uint64_t usual_preamble = std::uint64_t{16} << 10;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+constexpr std::uint64_t parameter_space_alignment = 16;
 constexpr std::uint64_t work_per_token = 16;
 
 PtxLexer start_of(const Bytes& source) {
@@ -141,7 +142,9 @@ class PtxReader {
     const PtxVariable variable = take_variable(lexer);
     findings_.region.budget().spend(2 * sizeof(Parameter) + variable.name.size());
     const Count size = size_of(type, variable);
-    const Count offset = parameters_.layout.place(type, size);
+    // The parameters start at an address that is only so well aligned, and that varies.
+    const bool placed = type.alignment <= parameter_space_alignment;
+    const Count offset = parameters_.layout.place(type, placed ? size : std::nullopt);
     if (variable.is_array) type.name += variable.elements ? text("[{}]", *variable.elements) : "[]";
     kernel.parameters.push_back({.ordinal = static_cast<std::uint32_t>(kernel.parameters.size()),
                                  .offset = kernel.entry ? offset : std::nullopt,
@@ -269,7 +272,8 @@ class PtxReader {
     if (kernel.entry) kernel.parameter_bytes = parameters_.layout.size();
     if (!kernel.parameter_bytes) {
       kernel.limitations.emplace_back(
-          kernel.entry ? "parameter_bytes: a parameter's type has no size that PTX defines"
+          kernel.entry ? "parameter_bytes, parameters.offset: a parameter's size or place depends "
+                         "on the target"
                        : "parameter_bytes: PTX does not lay out a function's parameters");
     }
     if (!cite(kernel, registers_, "registers.virtual", "registers"))

@@ -1,0 +1,13 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("oracles")
+from samples import Samples  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """Shared by the processes of one run."""
+    base = tmp_path_factory.getbasetemp()
+    return Samples((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "samples")

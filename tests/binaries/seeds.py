@@ -1,0 +1,61 @@
+"""Writes a starting corpus for each fuzz target into a folder of its name."""
+
+import re
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+import msgpack
+from oracles import amd_metadata
+from samples import TINY_PTX, Samples, tool
+from test_amd import compressed_v1
+from test_ptx import AWKWARD
+
+
+def seeds(samples):
+    fatbin = samples.tiny_fatbin()
+    section = '.section .nv_fatbin,"{}"\n.incbin "{}"\n.data\n.incbin "{}"'
+    coff = samples.host(section.format("dr", fatbin, fatbin), "x86_64-windows-msvc")
+    old = samples.code_object("gfx900:xnack-", 2)
+    bundle = samples.bundle().read_bytes()
+    archives = [samples.folder / name for name in ("a.zip", "gnu.a", "bsd.a", "zip64.zip")]
+    with zipfile.ZipFile(archives[0], "w") as archive:
+        archive.write(fatbin, "stored")
+        archive.write(fatbin, "deflated", zipfile.ZIP_DEFLATED)
+    for path in archives[1:3]:
+        tool("llvm-ar-22", f"--format={path.stem}", "rc", path, fatbin, coff)
+    tool("zip", "-fz", archives[3], fatbin)
+    modes = ["--compress=false", "--compress-mode=speed", "--compress-mode=size", "--concat"]
+    return {
+        "hosts": [
+            *(samples.host(section.format("a", fatbin, fatbin), t) for t in ("x86_64", "mips")),
+            coff,
+            samples.make(".dll", "lld-link-22", "/dll", "/noentry", coff, flag="/out:"),
+        ],
+        "archives": archives,
+        "fatbin": [samples.tiny_fatbin("--compress-all", mode) for mode in modes],
+        "cubin": [samples.assemble(TINY_PTX, "sm_100f"), samples.assemble(AWKWARD, "sm_90", "-c"), samples.cubin()],
+        "ptx": [TINY_PTX.encode(), AWKWARD.encode()],
+        "bundle": [
+            bundle,
+            *(compressed_v1(bundle, method) for method in (0, 1)),
+            *(samples.compressed_bundle(version) for version in (2, 3)),
+            samples.offload_binary(fatbin, "nvptx64-nvidia-cuda", "sm_80"),
+        ],
+        "code_object": [old, samples.code_object("gfx906", 3), samples.code_object(), samples.pal()],
+        "msgpack": [msgpack.packb(amd_metadata(samples.code_object()))],
+        "yaml": [re.search(rb"(?s)---\n.*?\n\.\.\.\n", old.read_bytes())[0]],
+        "names": [b"_ZN4demo5scaleIdLi3EEEvPT_", b"_Z1kIJiZ4mainEUlT_E_EEDTplfp_Li1EEDpRKSt6vectorIT_SaIS2_EE"],
+    }
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for target, inputs in seeds(Samples(Path(scratch))).items():
+            folder = Path(sys.argv[1], target)
+            folder.mkdir(parents=True, exist_ok=True)
+            for number, seed in enumerate(inputs):
+                content = seed if isinstance(seed, bytes) else seed.read_bytes()
+                (folder / f"seed-{number}").write_bytes(content)
