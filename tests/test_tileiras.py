@@ -19,7 +19,9 @@ def install(path, body='echo "$0 $CUDA_HOME" >how; cp given.cubin "$5"', release
 
 
 def give_cubin(tilework, entry="main()"):
-    ptx = tilework.write(f".version 8.0 .target sm_80 .address_size 64 .entry {entry} {{ret;}}", "k")
+    ptx = tilework.write(
+        f".version 8.0 .target sm_80 .address_size 64 .entry {entry} {{ret;}}", "k"
+    )
     nvidia("ptxas", "-arch=sm_80", tilework.folder / ptx, "-o", tilework.folder / "given.cubin")
 
 

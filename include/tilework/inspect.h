@@ -15,7 +15,7 @@ namespace tilework::inspect {
 /// Each applies to one file.
 struct Limits {
   std::uint64_t object_bytes = std::uint64_t{512} << 20;  ///< A payload or table held in memory.
-  Count decoded_bytes;  ///< In all. Unset: 2 GiB and 100 times the file's size.
+  Count decoded_bytes;  ///< In all. Unset: 3 GiB and 100 times the file's size.
   Count work;           ///< Bytes parsed and reported. Unset: 4 GiB and 16 times the file's size.
   std::uint64_t objects = 250'000;
   int depth = 8;

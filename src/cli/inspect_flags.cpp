@@ -62,7 +62,7 @@ void add_reading_flags(CLI::App& command, InspectArguments& arguments) {
   add_count(command, "--max-object-bytes", limits.object_bytes,
             "One decoded payload (default: 512M)", true);
   add_count(command, "--max-decoded-bytes", limits.decoded_bytes,
-            "All that is decoded (default: 2G + 100 times the file)", true);
+            "All that is decoded (default: 3G + 100 times the file)", true);
   add_count(command, "--max-work", limits.work,
             "Bytes parsed and reported (default: 4G + 16 times the file)", true);
   add_count(command, "--max-objects", limits.objects,

@@ -24,7 +24,7 @@ Budget::Budget(const Options& options, std::uint64_t file_size)
       interrupt_(options.interrupt),
       work_limit_(limits_.work.value_or(4 * gibibyte + 16 * file_size)) {
   limits_.work = work_limit_;
-  limits_.decoded_bytes = limits_.decoded_bytes.value_or(2 * gibibyte + 100 * file_size);
+  limits_.decoded_bytes = limits_.decoded_bytes.value_or(3 * gibibyte + 100 * file_size);
 }
 
 Budget Budget::portion() const {

@@ -103,7 +103,7 @@ std::uint64_t pump(Decoder&& decoder, Compression compression, const Region& sto
     do {
       stored.budget().check_interrupt();
       step = decoder.step(input, output);
-      input = input.slice(step.consumed, input.size() - step.consumed);
+      input = input.from(step.consumed);
       total = {total.consumed + step.consumed, total.produced + step.produced, step.finished};
       if (total.produced > size) {
         fail_to_decode(compression, stored.origin(),

@@ -217,6 +217,8 @@ void read_storage(FileReport& file, const StoragePointer& storage, const Request
   } else {
     Walker(file, request, ledger, budget).walk_file(whole);
   }
+  if (!fault && budget.interrupted())
+    ledger.record(std::nullopt, *attempt([&] { budget.check_interrupt(); }), std::nullopt);
   file.bytes_read = budget.bytes_read();
   ledger.close(request.parses());
 }

@@ -265,7 +265,9 @@ ElfSymbol SymbolTable::operator[](std::uint64_t index) const {
     }
     symbol.section = extended_sections_.number<std::uint32_t>(4 * index, header.order);
   } else if (symbol.section >= first_reserved_section) {
-    symbol.section = 0;
+    // ptxas does not escape the index of section 0xfff2, which elsewhere means a common symbol.
+    if (header.machine != elf_machine_cuda || symbol.section >= elf_.sections().size())
+      symbol.section = 0;
   }
   return symbol;
 }

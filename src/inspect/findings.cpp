@@ -11,11 +11,12 @@ constexpr std::size_t usual_source_count = 10;
 
 }  // namespace
 
-Kernel& Findings::add_kernel(std::string_view name, Representation representation, bool entry) {
+Kernel& Findings::add_kernel(std::string_view name, Representation representation, bool entry,
+                             Kernel&& known) {
   region.budget().check_interrupt();
   region.budget().spend(2 * (sizeof(Kernel) + name.size()) +
                         usual_source_count * sizeof(FactSource));
-  Kernel& kernel = kernels.emplace_back();
+  Kernel& kernel = kernels.emplace_back(std::move(known));
   // Entry points are numbered apart, so that asking for functions changes no id.
   kernel.id =
       object.id + (entry ? "#" : "#f") + std::to_string(entry ? ++entry_count : ++function_count);

@@ -6,8 +6,10 @@
 namespace tilework::inspect {
 
 struct Findings {
-  /// The result is valid until the next is added.
-  Kernel& add_kernel(std::string_view name, Representation representation, bool entry);
+  /// `known` holds any facts that have been read already. The result is valid until the next is
+  /// added.
+  Kernel& add_kernel(std::string_view name, Representation representation, bool entry,
+                     Kernel&& known = {});
   /// Gives the reason why a fact that should be there is null, and makes the object partial.
   void lacks(Kernel& kernel, std::string_view fields, std::string_view reason);
   void limit(Inspection status, std::string reason);

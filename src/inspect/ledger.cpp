@@ -11,34 +11,6 @@ bool is_covered(const Object& object, bool with_kernels) {
          (object.inspection == Inspection::Opaque && !with_kernels);
 }
 
-/// One line for each kind of gap, however many objects have it.
-std::vector<std::string> describe_gaps(const std::vector<Object>& objects, bool with_kernels) {
-  std::map<std::tuple<Inspection, std::string_view, std::string_view>, std::uint64_t> counts;
-  for (const Object& object : objects) {
-    if (is_covered(object, with_kernels)) continue;
-    const bool explained =
-        object.inspection == Inspection::Opaque || object.inspection == Inspection::Unsupported;
-    ++counts[{object.inspection, explained ? to_string(object.kind) : "",
-              explained ? std::string_view(object.limitations.back()) : ""}];
-  }
-  std::vector<std::string> lines;
-  for (const auto& [gap, count] : counts) {
-    const auto& [inspection, kind, reason] = gap;
-    const std::string subject = count_of(static_cast<std::int64_t>(count),
-                                         kind.empty() ? "object" : text("{} object", kind));
-    if (!reason.empty()) {
-      lines.push_back(text("{}: {}", subject, reason));
-    } else {
-      lines.push_back(text("{}: {}", subject,
-                           inspection == Inspection::NotSelected ? not_selected_words
-                           : inspection == Inspection::Partial   ? "read in part"
-                           : inspection == Inspection::Malformed ? "damaged"
-                                                                 : "past a limit"));
-    }
-  }
-  return lines;
-}
-
 std::vector<TargetSummary> summarise(const std::vector<Object>& objects, bool with_kernels) {
   std::map<std::pair<Text, bool>, TargetSummary> by_target;
   for (const Object& object : objects) {
@@ -117,7 +89,8 @@ void Ledger::limit(Index index, Inspection status, std::string reason) {
     file_.objects[*index].limitations.push_back(std::move(reason));
   } else {
     file_.discovery.coverage = Coverage::Partial;
-    file_.limitations.push_back(std::move(reason));
+    if (file_.limitations.empty() || file_.limitations.back() != reason)
+      file_.limitations.push_back(std::move(reason));
   }
 }
 
@@ -140,13 +113,45 @@ void Ledger::close_coverage(bool with_kernels) {
 
 void Ledger::close(bool with_kernels) {
   close_coverage(with_kernels);
-  for (std::string& line : describe_gaps(file_.objects, with_kernels))
+  using enum Inspection;
+  for (std::string& line :
+       describe_gaps(file_.objects,
+                     std::array{Partial, NotSelected, Opaque, Unsupported, Malformed, Capacity}))
     file_.limitations.push_back(std::move(line));
   file_.targets = summarise(file_.objects, with_kernels);
   // Payloads are read in batches, so their errors come later than those of their containers.
   std::ranges::stable_sort(file_.errors, [](const Problem& left, const Problem& right) {
     return natural_less(left.object_id.value_or(""), right.object_id.value_or(""));
   });
+}
+
+std::vector<std::string> describe_gaps(const std::vector<Object>& objects,
+                                       std::span<const Inspection> states) {
+  std::map<std::tuple<Inspection, std::string_view, std::string_view>, std::uint64_t> counts;
+  for (const Object& object : objects) {
+    if (object.coverage == Coverage::Complete || std::ranges::count(states, object.inspection) == 0)
+      continue;
+    const bool explained =
+        object.inspection == Inspection::Opaque || object.inspection == Inspection::Unsupported;
+    ++counts[{object.inspection, explained ? to_string(object.kind) : "",
+              explained ? std::string_view(object.limitations.back()) : ""}];
+  }
+  std::vector<std::string> lines;
+  for (const auto& [gap, count] : counts) {
+    const auto& [inspection, kind, reason] = gap;
+    const std::string subject = count_of(static_cast<std::int64_t>(count),
+                                         kind.empty() ? "object" : text("{} object", kind));
+    if (!reason.empty()) {
+      lines.push_back(text("{}: {}", subject, reason));
+    } else {
+      lines.push_back(text("{}: {}", subject,
+                           inspection == Inspection::NotSelected ? "not selected"
+                           : inspection == Inspection::Partial   ? "read in part"
+                           : inspection == Inspection::Malformed ? "damaged"
+                                                                 : "past a limit"));
+    }
+  }
+  return lines;
 }
 
 bool natural_less(std::string_view left, std::string_view right) {

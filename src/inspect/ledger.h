@@ -5,9 +5,6 @@
 
 namespace tilework::inspect {
 
-/// How the limitation ends that counts what the filters left out.
-inline constexpr std::string_view not_selected_words = "not selected";
-
 class Ledger {
  public:
   /// Of an object. Unset: the file itself.
@@ -34,6 +31,10 @@ class Ledger {
   FileReport& file_;
   std::vector<Index> parents_;
 };
+
+/// One line for each kind of gap among the objects in these states, however many have it.
+std::vector<std::string> describe_gaps(const std::vector<Object>& objects,
+                                       std::span<const Inspection> states);
 
 /// Orders runs of digits by their value, so that sm_90 comes before sm_100.
 bool natural_less(std::string_view left, std::string_view right);

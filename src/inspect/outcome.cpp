@@ -41,10 +41,14 @@ bool has_no_code(const FileReport& file) {
 }
 
 std::vector<std::string> gaps_in(const FileReport& file) {
+  using enum Inspection;
+  const std::vector<std::string> told =
+      describe_gaps(file.objects, std::array{NotSelected, Malformed, Capacity});
+  std::set<std::string_view> left_out(told.begin(), told.end());
+  for (const Problem& problem : file.errors) left_out.insert(problem.message);
   std::vector<std::string> gaps;
   for (const std::string& line : file.limitations) {
-    const bool is_error = std::ranges::count(file.errors, line, &Problem::message) > 0;
-    if (!is_error && !line.ends_with(not_selected_words)) gaps.push_back(escaped(line));
+    if (!left_out.contains(line)) gaps.push_back(escaped(line));
   }
   return gaps;
 }

@@ -46,6 +46,10 @@ class Bytes {
     return Bytes({data_.data() + offset, count}, origin_ + offset);
   }
 
+  Bytes from(std::uint64_t offset, std::string_view what = "a field") const {
+    return slice(offset, size() - offset, what);
+  }
+
   template <std::unsigned_integral Number>
   Number number(std::uint64_t offset, std::endian order = std::endian::little) const {
     Number value = 0;

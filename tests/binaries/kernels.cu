@@ -24,7 +24,7 @@ extern "C" __global__ void __launch_bounds__(128, 2) shared(float* data) {
 }
 
 extern "C" __global__ void stack(float* data, int i) {
-  float local[200];
+  volatile float local[200];
   for (int j = 0; j < 200; ++j) local[j] = data[j];
   data[0] = local[i];
 }
@@ -48,4 +48,6 @@ template __global__ void scale<double, 3>(double*);
 
 #if __CUDA_ARCH__ >= 900
 extern "C" __global__ void __cluster_dims__(2, 1, 1) clustered(int* out) { *out = 1; }
+#elif !defined(__CUDA_ARCH__)
+extern "C" __global__ void clustered(int* out) {}
 #endif

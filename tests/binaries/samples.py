@@ -71,7 +71,9 @@ class Samples:
         return self.nvcc(".ptx", "-ptx", f"-arch={target}")
 
     def assemble(self, source, target="sm_80", *flags, ptxas="ptxas"):
-        return self.make(".cubin", ptxas, "-v", f"-arch={target}", self.file(source, ".ptx"), *flags)
+        return self.make(
+            ".cubin", ptxas, "-v", f"-arch={target}", self.file(source, ".ptx"), *flags
+        )
 
     def fatbin(self, *flags, suffix=".fatbin", output="-fatbin"):
         """Cubins for sm_80, sm_90a and sm_100f, and PTX for sm_80."""

@@ -36,7 +36,11 @@ def seeds(samples):
         ],
         "archives": archives,
         "fatbin": [samples.tiny_fatbin("--compress-all", mode) for mode in modes],
-        "cubin": [samples.assemble(TINY_PTX, "sm_100f"), samples.assemble(AWKWARD, "sm_90", "-c"), samples.cubin()],
+        "cubin": [
+            samples.assemble(TINY_PTX, "sm_100f"),
+            samples.assemble(AWKWARD, "sm_90", "-c"),
+            samples.cubin(),
+        ],
         "ptx": [TINY_PTX.encode(), AWKWARD.encode()],
         "bundle": [
             bundle,
@@ -44,10 +48,18 @@ def seeds(samples):
             *(samples.compressed_bundle(version) for version in (2, 3)),
             samples.offload_binary(fatbin, "nvptx64-nvidia-cuda", "sm_80"),
         ],
-        "code_object": [old, samples.code_object("gfx906", 3), samples.code_object(), samples.pal()],
+        "code_object": [
+            old,
+            samples.code_object("gfx906", 3),
+            samples.code_object(),
+            samples.pal(),
+        ],
         "msgpack": [msgpack.packb(amd_metadata(samples.code_object()))],
         "yaml": [re.search(rb"(?s)---\n.*?\n\.\.\.\n", old.read_bytes())[0]],
-        "names": [b"_ZN4demo5scaleIdLi3EEEvPT_", b"_Z1kIJiZ4mainEUlT_E_EEDTplfp_Li1EEDpRKSt6vectorIT_SaIS2_EE"],
+        "names": [
+            b"_ZN4demo5scaleIdLi3EEEvPT_",
+            b"_Z1kIJiZ4mainEUlT_E_EEDTplfp_Li1EEDpRKSt6vectorIT_SaIS2_EE",
+        ],
     }
 
 

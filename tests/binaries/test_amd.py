@@ -29,7 +29,12 @@ def symbol_sizes(path):
 def compressed_v1(bundle, method):
     """No compiler that is packaged writes this version any more."""
     stream = zstandard.compress(bundle) if method == 1 else zlib.compress(bundle)
-    return b"CCOB" + struct.pack("<HHI", 1, method, len(bundle)) + hashlib.md5(bundle).digest()[:8] + stream
+    return (
+        b"CCOB"
+        + struct.pack("<HHI", 1, method, len(bundle))
+        + hashlib.md5(bundle).digest()[:8]
+        + stream
+    )
 
 
 @pytest.mark.parametrize(
@@ -76,17 +81,23 @@ def test_version_2(tilework, samples):
         assert kernel["private_bytes"] == properties["PrivateSegmentFixedSize"]
         # This version has no offsets, but the next one does.
         assert layout(kernel) == layout(later[name])
-        assert [p["hidden"] for p in kernel["parameters"]] == [p["hidden"] for p in later[name]["parameters"]]
+        assert [p["hidden"] for p in kernel["parameters"]] == [
+            p["hidden"] for p in later[name]["parameters"]
+        ]
     assert kernels["shared"]["launch"]["required_block"] == [64, 2, 1]
 
 
 def test_sources_in_yaml_count_bytes_and_not_characters(tilework, samples):
-    data = samples.code_object("gfx900:xnack-", 2).read_bytes().replace(b"OpenCL C", "Öpen€C".encode()[:7] + b"C")
+    data = (
+        samples.code_object("gfx900:xnack-", 2).read_bytes().replace(b"OpenCL C", "Öpe€C".encode())
+    )
     assert kernels_of(tilework, tilework.write(data, "k"))["shared"]["shared_bytes"] == 400
 
 
 def test_every_processor_that_llvm_knows(tilework, samples):
-    listed = tool("llc-22", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=help", "/dev/null", "-o", "/dev/null")
+    listed = tool(
+        "llc-22", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=help", "/dev/null", "-o", "/dev/null"
+    )
     names = sorted(set(re.findall(r"(gfx\S+) +- Select the", listed)))
     assert len(names) > 50
     empty = samples.file("", ".s")
@@ -100,9 +111,19 @@ def test_every_processor_that_llvm_knows(tilework, samples):
 def test_several_notes_and_device_functions(tilework, samples):
     flags = ["--offload-arch=gfx900:xnack-", "--offload-device-only", "--no-gpu-bundle-output"]
     assembly = samples.make(".s", *HIP, *flags, "-S").read_text()
-    renamed = re.sub(r"no_parameters|\bshared\b|recursive|fibonaccii|__hip_cuid_", r"\g<0>2", assembly)
-    command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-mattr=-xnack", "-filetype=obj"]
-    parts = [samples.make(".o", *command, samples.file(source, ".s")) for source in (assembly, renamed)]
+    renamed = re.sub(
+        r"no_parameters|\bshared\b|recursive|fibonaccii|__hip_cuid_", r"\g<0>2", assembly
+    )
+    command = [
+        "llvm-mc-22",
+        "-triple=amdgcn-amd-amdhsa",
+        "-mcpu=gfx900",
+        "-mattr=-xnack",
+        "-filetype=obj",
+    ]
+    parts = [
+        samples.make(".o", *command, samples.file(source, ".s")) for source in (assembly, renamed)
+    ]
     path = samples.make(".hsaco", "ld.lld-22", "-shared", *parts)
     assert len(inspect(tilework, path, "--kernels")["objects"][0]["elf"]["notes"]) == 2
     kernels, noted = kernels_of(tilework, path, "--functions"), amd_metadata(path)
@@ -112,7 +133,10 @@ def test_several_notes_and_device_functions(tilework, samples):
         assert_amd_kernel_agrees(kernels[name], noted[name])
     assert kernels["recursive"]["dynamic_stack"]
     function = kernels["_Z9fibonaccii"]
-    assert (function["entry"], function["code_bytes"]) == (False, symbol_sizes(path)["_Z9fibonaccii"])
+    assert (function["entry"], function["code_bytes"]) == (
+        False,
+        symbol_sizes(path)["_Z9fibonaccii"],
+    )
 
 
 @pytest.mark.parametrize("form", ["plain", "v1 zlib", "v1 zstd", "v2", "v3"])
@@ -196,7 +220,9 @@ def test_descriptor_that_contradicts_the_metadata(tilework, samples):
     report = inspect(tilework, tilework.write(data, "k"), "--name", "shared")
     (kernel,) = report["kernels"]
     assert (kernel["shared_bytes"], kernel["sources"]["shared"]) == (None, None)
-    assert "shared_bytes: the metadata says 404, but the descriptor says 400" in kernel["limitations"]
+    assert (
+        "shared_bytes: the metadata says 404, but the descriptor says 400" in kernel["limitations"]
+    )
     assert report["coverage"] == "partial"
 
 
@@ -204,7 +230,11 @@ def test_kernels_without_metadata_are_still_listed(tilework, samples):
     data = samples.code_object().read_bytes().replace(b"AMDGPU\0", b"NOBODY\0")
     report = inspect(tilework, tilework.write(data, "k"), "--name", "shared")
     (kernel,) = report["kernels"]
-    assert (kernel["shared_bytes"], kernel["registers"]["vgpr"], kernel["parameter_count"]) == (400, None, None)
+    assert (kernel["shared_bytes"], kernel["registers"]["vgpr"], kernel["parameter_count"]) == (
+        400,
+        None,
+        None,
+    )
     assert report["coverage"] == "partial"
 
 

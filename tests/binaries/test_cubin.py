@@ -136,8 +136,15 @@ def test_more_sections_than_sixteen_bits_can_number(tilework, samples):
     entries = "".join(f".entry k{i}() {{ ret; }}\n" for i in range(22_000))
     cubin = samples.assemble(TINY_PTX + entries, "sm_80", "-O0")
     assert struct.unpack_from("<H", cubin.read_bytes(), 60) == (0,)
-    rows = tilework("inspect", cubin, "--csv", "--fields", "name,regs,stack,shared").stdout.split()
-    assert sorted(rows[1:]) == sorted(",".join(map(str, row)) for row in resource_usage(cubin))
+    # cuobjdump takes minutes over this one.
+    sections = re.findall(
+        r"\.text\.(\w+) +PROGBITS +\w+ \w+ (\w+)", tool("llvm-readelf-22", "-SW", cubin)
+    )
+    reports = ptxas_reports(cubin)
+    used = {name: number(r"Used (\d+) registers", said) for name, said in reports.items()}
+    rows = tilework("inspect", cubin, "--csv", "--fields", "name,regs,code").stdout.split()
+    assert sorted(rows[1:]) == sorted(f"{n},{used[n]},{int(size, 16)}" for n, size in sections)
+    assert len(sections) == 22_001
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ def zipped(**members):
 
 def elf(body, sections, machine=62, names=0):
     """Each section is (name, type, offset, size, link). The body starts at 64."""
-    records = [struct.pack("<IIQQQQIIQQ", n, t, 0, 0, o, s, link, 0, 1, 0) for n, t, o, s, link in sections]
+    records = [
+        struct.pack("<IIQQQQIIQQ", n, t, 0, 0, o, s, link, 0, 1, 0) for n, t, o, s, link in sections
+    ]
     fields = (2, machine, 1, 0, 0, 64 + len(body), 0x5004, 64, 0, 0, 64, len(sections) + 1, names)
     identity = b"\177ELF\2\1\1\x41\x08" + bytes(7)
     return identity + struct.pack("<HHIQQQIHHHHHH", *fields) + body + bytes(64) + b"".join(records)
@@ -88,7 +90,9 @@ def test_damaged_entry_costs_only_itself(tilework, offset, replacement, words, a
     assert f"(at byte {error['offset']})" in tilework("inspect", "k", "--kernels", status=1).stderr
 
 
-@pytest.mark.parametrize(("offset", "replacement"), [(0, b"junk"), (4, b"\7"), (8, b"\xff" * 8), (9, b"\1")])
+@pytest.mark.parametrize(
+    ("offset", "replacement"), [(0, b"junk"), (4, b"\7"), (8, b"\xff" * 8), (9, b"\1")]
+)
 def test_damaged_container_does_not_hide_the_next(tilework, offset, replacement):
     data = fatbin(GOOD) + patched(fatbin(GOOD), offset, replacement) + 3 * fatbin(GOOD)
     report = inspect(tilework, tilework.write(data, "k"), "--kernels", status=1)
@@ -111,11 +115,18 @@ def test_damaged_attribute_costs_only_its_kernel(tilework, samples):
     kernels = inspect(tilework, samples.cubin(), "--kernels")["kernels"]
     (offset,) = (k["sources"]["parameters"]["offset"] for k in kernels if k["name"] == "mixed")
     data = samples.cubin().read_bytes()
-    for replacement, status, reason in [(b"\x09", 1, "format 9"), (data[offset : offset + 8] + b"\0", 0, "twice")]:
+    for replacement, status, reason in [
+        (b"\x09", 1, "format 9"),
+        (data[offset : offset + 8] + b"\0", 0, "twice"),
+    ]:
         path = tilework.write(patched(data, offset, replacement), "k")
         report = inspect(tilework, path, "--kernels", status=status)
         (changed,) = (kernel for kernel in report["kernels"] if kernel not in kernels)
-        assert (changed["name"], changed["parameter_count"], changed["parameters"]) == ("mixed", None, [])
+        assert (changed["name"], changed["parameter_count"], changed["parameters"]) == (
+            "mixed",
+            None,
+            [],
+        )
         assert reason in changed["limitations"][0]
         assert changed["registers"]["physical"] > 0
         assert report["objects"][0]["inspection"] == "partial"
@@ -126,16 +137,31 @@ def test_every_truncation_is_an_error(tilework, samples):
     tilework.write(host.read_bytes(), "h.o")
     wholes = [
         path.read_bytes()
-        for path in (samples.cubin(), samples.tiny_fatbin(), samples.bundle(), host, samples.code_object(), samples.compressed_bundle(3))
+        for path in (
+            samples.cubin(),
+            samples.tiny_fatbin(),
+            samples.bundle(),
+            host,
+            samples.code_object(),
+            samples.compressed_bundle(3),
+        )
     ]
     wholes.append(zipped(a=wholes[1], b=wholes[0]))
     chance = random.Random(1)
     names = [
         tilework.write(whole[:size], f"{i}-{size}")
         for i, whole in enumerate(wholes)
-        for size in {24, 63, 64, len(whole) - 1, *(chance.randrange(24, len(whole)) for _ in range(40))}
+        for size in {
+            24,
+            63,
+            64,
+            len(whole) - 1,
+            *(chance.randrange(24, len(whole)) for _ in range(40)),
+        }
     ]
-    for file in json.loads(tilework("inspect", *names, "--kernels", "--json", status=1).stdout)["files"]:
+    for file in json.loads(tilework("inspect", *names, "--kernels", "--json", status=1).stdout)[
+        "files"
+    ]:
         assert file["coverage"] == "partial", file["path"]
         assert file["errors"], file["path"]
         assert all(0 <= error["file_offset"] <= file["size"] for error in file["errors"])
@@ -143,7 +169,9 @@ def test_every_truncation_is_an_error(tilework, samples):
 
 def test_what_precedes_a_cut_is_listed(tilework, samples):
     sample = samples.tiny_fatbin()
-    host = samples.host(f'.section .nv_fatbin,"a"\n.incbin "{sample}"\n.incbin "{sample}"').read_bytes()
+    host = samples.host(
+        f'.section .nv_fatbin,"a"\n.incbin "{sample}"\n.incbin "{sample}"'
+    ).read_bytes()
     archive = zipped(a=sample.read_bytes(), b=random.Random(0).randbytes(9000))
     for data in (host[: len(host) * 3 // 5], archive[:-4000]):
         report = inspect(tilework, tilework.write(data, "k"), "--kernels", status=1)
@@ -152,14 +180,21 @@ def test_what_precedes_a_cut_is_listed(tilework, samples):
 
 def test_random_damage_never_crashes(tilework, samples):
     chance = random.Random(2)
-    paths = [samples.tiny_fatbin(), samples.code_object(), samples.code_object("gfx900:xnack-", 2), samples.bundle()]
+    paths = [
+        samples.tiny_fatbin(),
+        samples.code_object(),
+        samples.code_object("gfx900:xnack-", 2),
+        samples.bundle(),
+    ]
     (tilework.folder / "all").mkdir()
     for i in range(600):
         data = bytearray(paths[i % len(paths)].read_bytes())
         for _ in range(8):
             data[chance.randrange(len(data))] = chance.choice([0, 255, chance.randrange(256)])
         tilework.write(bytes(data), f"all/{i}")
-    files = json.loads(tilework("inspect", "all", "--functions", "--json", status=1).stdout)["files"]
+    files = json.loads(tilework("inspect", "all", "--functions", "--json", status=1).stdout)[
+        "files"
+    ]
     assert len(files) == 600
     assert all(file["coverage"] == "partial" for file in files if file["errors"])
 
@@ -187,7 +222,9 @@ def test_missing_file_does_not_stop_the_others(tilework):
     ],
 )
 def test_limits_are_adjustable_and_named(tilework, flag, value, listed):
-    path = tilework.write(zipped(a=fatbin(GOOD, packed(TINY_PTX.encode() + b" " * 4000), GOOD)), "k")
+    path = tilework.write(
+        zipped(a=fatbin(GOOD, packed(TINY_PTX.encode() + b" " * 4000), GOOD)), "k"
+    )
     assert len(inspect(tilework, path, "--kernels")["kernels"]) == 3
     report = inspect(tilework, path, "--kernels", flag, value, status=1)
     assert (len(report["kernels"]), report["coverage"]) == (listed, "partial")
@@ -227,7 +264,9 @@ def test_shared_bytes_are_not_read_again_and_again(tilework, samples):
 
     code = samples.code_object().read_bytes()
     identity = b"hip-amdgcn-amd-amdhsa--gfx90a"
-    record = struct.pack("<QQQ", 32 + 1000 * (24 + len(identity)), len(code), len(identity)) + identity
+    record = (
+        struct.pack("<QQQ", 32 + 1000 * (24 + len(identity)), len(code), len(identity)) + identity
+    )
     bundle = b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", 1000) + 1000 * record + code
     assert "overlap" in confined(tilework, bundle).stderr
     assert len(inspect(tilework, "k", "--kernels", status=1)["kernels"]) == 4

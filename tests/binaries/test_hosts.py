@@ -48,7 +48,12 @@ def test_any_data_section_at_any_alignment(tilework, samples, triple):
     decoys = r'.ascii "\x50\xed\x55\xba\1\0\20\0 __CLANG_OFFLOAD_BUNDLE__ CCOB \177ELF"' + "\n"
     assembly = section(".nv_fatbin", samples.tiny_fatbin(), flags)
     assembly += f'.section .anything_else,"{flags}"\n'
-    for path in (samples.tiny_fatbin(), samples.cubin(), samples.compressed_bundle(3), samples.code_object()):
+    for path in (
+        samples.tiny_fatbin(),
+        samples.cubin(),
+        samples.compressed_bundle(3),
+        samples.code_object(),
+    ):
         assembly += f'{decoys}.fill 300001, 1, 7\n.incbin "{path}"\n'
     report = check(tilework, samples.host(assembly, triple), 2 + 2 + 10 + 6 + 4)
     assert report["format"] == ("coff" if "windows" in triple else "elf")
@@ -61,7 +66,9 @@ def test_any_data_section_at_any_alignment(tilework, samples, triple):
 
 def test_a_match_on_every_side_of_a_window_boundary(tilework, samples):
     fatbin = samples.tiny_fatbin().read_bytes()
-    offsets = [edge + shift for edge in (1024, 3072, 2**19 - 1024 + 2**17) for shift in range(-20, 3)]
+    offsets = [
+        edge + shift for edge in (1024, 3072, 2**19 - 1024 + 2**17) for shift in range(-20, 3)
+    ]
     for offset in offsets:
         tilework.write(b"\1" * offset + fatbin + b"\1" * 9, str(offset))
     files = json.loads(tilework("inspect", *offsets, "--json").stdout)["files"]
@@ -72,7 +79,11 @@ def test_a_match_on_every_side_of_a_window_boundary(tilework, samples):
 def test_more_sections_than_sixteen_bits_can_number(tilework, samples, triple):
     flags = "dr" if "windows" in triple else "a"
     many = "".join(f'.section .s{i},"{flags}"\n.byte 1\n' for i in range(66_000))
-    report = check(tilework, samples.host(many + section(".nv_fatbin", samples.tiny_fatbin(), flags), triple), 2)
+    report = check(
+        tilework,
+        samples.host(many + section(".nv_fatbin", samples.tiny_fatbin(), flags), triple),
+        2,
+    )
     location = report["objects"][0]["location"]
     assert (location["section_name"], location["section_index"] > 66_000) == (".nv_fatbin", True)
 
@@ -82,8 +93,13 @@ def test_windows(tilework, samples):
     assert set(where(check(tilework, coff, 6))) == {("amdgpu", ".hip_fatbin")}
     nvidia = samples.host(section(".nv_fatbin", samples.tiny_fatbin(), "dr"), "x86_64-windows-msvc")
     flags = ["/dll", "/noentry", "/nodefaultlib", "/force:unresolved", "/opt:noref"]
-    report = check(tilework, samples.make(".dll", "lld-link-22", *flags, coff, nvidia, flag="/out:"), 8)
-    assert (report["format"], {name for _, name in where(report)}) == ("pe", {".hip_fat", ".nv_fatb"})
+    report = check(
+        tilework, samples.make(".dll", "lld-link-22", *flags, coff, nvidia, flag="/out:"), 8
+    )
+    assert (report["format"], {name for _, name in where(report)}) == (
+        "pe",
+        {".hip_fat", ".nv_fatb"},
+    )
 
 
 def test_without_a_section_table_and_appended(tilework, samples):
@@ -105,7 +121,9 @@ def test_archives(tilework, samples, style):
     report = inspect(tilework, "lib.a", "--kernels")
     check_sources(report, (tilework.folder / "lib.a").read_bytes())
     assert (report["coverage"], len(report["kernels"])) == ("complete", 16)
-    assert [o["name"] for o in report["objects"] if o["kind"] == "member"] == [n for n in members if n != "odd.txt"]
+    assert [o["name"] for o in report["objects"] if o["kind"] == "member"] == [
+        n for n in members if n != "odd.txt"
+    ]
 
 
 @pytest.mark.parametrize("form", ["stored", "deflated", "zip64", "streamed"])
@@ -117,8 +135,15 @@ def test_zips(tilework, samples, form):
     tilework.write("print('hello')\n" * 9, "pkg/fake.so")
     tilework.write(samples.compressed_bundle(2).read_bytes(), "b")
     tool("ar", "rc", "pkg/lib.a", "b", cwd=tilework.folder)
-    flags = {"stored": "-0 w.zip", "deflated": "w.zip", "zip64": "-fz w.zip", "streamed": "- "}[form]
-    tool("sh", "-c", f"zip -qr {flags} pkg" + (" | cat >w.zip" if form == "streamed" else ""), cwd=tilework.folder)
+    flags = {"stored": "-0 w.zip", "deflated": "w.zip", "zip64": "-fz w.zip", "streamed": "- "}[
+        form
+    ]
+    tool(
+        "sh",
+        "-c",
+        f"zip -qr {flags} pkg" + (" | cat >w.zip" if form == "streamed" else ""),
+        cwd=tilework.folder,
+    )
     assert (b"PK\6\6" in (tilework.folder / "w.zip").read_bytes()) == (form == "zip64")
     (tilework.folder / "tmp").mkdir()
     tilework.env["TMPDIR"] = "tmp"
@@ -142,11 +167,15 @@ def test_folders(tilework, samples):
 
 
 def test_a_pipe(tilework, samples):
-    listing = tool("sh", "-c", f"cat {samples.tiny_fatbin()} | {PROGRAM} inspect /dev/stdin --kernels")
+    listing = tool(
+        "sh", "-c", f"cat {samples.tiny_fatbin()} | {PROGRAM} inspect /dev/stdin --kernels"
+    )
     assert listing.count("tiny") == 2
 
 
-@pytest.mark.parametrize("content", [b"", b"text", b"MZ" + bytes(200), b"PK\5\6" + bytes(18), b"!<arch>\n", None])
+@pytest.mark.parametrize(
+    "content", [b"", b"text", b"MZ" + bytes(200), b"PK\5\6" + bytes(18), b"!<arch>\n", None]
+)
 def test_no_gpu_code(tilework, content):
     """The command itself holds every magic number."""
     path = PROGRAM if content is None else tilework.write(content, "k")

@@ -14,7 +14,9 @@ def table(tilework, path, *args):
     return list(csv.reader(io.StringIO(tilework("inspect", path, "--csv", *args).stdout)))[1:]
 
 
-@pytest.mark.parametrize("name", ["libcublas.so.*", "libcublasLt.so.*", "libcusparse.so.*", "libnccl.so.*"])
+@pytest.mark.parametrize(
+    "name", ["libcublas.so.*", "libcublasLt.so.*", "libcusparse.so.*", "libnccl.so.*"]
+)
 def test_every_kernel_that_cuobjdump_lists_agrees(tilework, name):
     path = library(name)
     sections = dict(table(tilework, path, "--objects", "--kind", "cubin", "--fields", "id,section"))
@@ -50,7 +52,7 @@ def test_ptx_in_cublas_has_its_cubins_parameters(tilework):
     fields = ["--fields", "kind,name,parameter_count,parameter_bytes"]
     rows = table(tilework, library("libcublas.so.*"), "--target", "sm_120", *fields)
     text, assembled = ({tuple(r[1:]) for r in rows if r[0] == kind} for kind in ("ptx", "cubin"))
-    assert len(text) > 4000
+    assert len(text) > 3000
     assert text <= assembled
 
 

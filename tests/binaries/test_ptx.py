@@ -56,7 +56,9 @@ def test_agrees_with_the_cubin(tilework, samples, target):
 
 
 def test_a_place_that_depends_on_the_target_is_unknown(tilework, samples):
-    places = {layout(kernels_of(tilework, samples.cubin(t))["aligned"])[1] for t in ("sm_80", "sm_90")}
+    places = {
+        layout(kernels_of(tilework, samples.cubin(t))["aligned"])[1] for t in ("sm_80", "sm_90")
+    }
     assert len(places) == 2
     kernel = kernels_of(tilework, samples.ptx("sm_80"))["aligned"]
     assert layout(kernel) == [(0, 4), (None, 128), (None, 8)]
@@ -68,7 +70,9 @@ def test_awkward_text(tilework, samples, line_end):
     assembled = kernels_of(tilework, samples.assemble(AWKWARD, "sm_80", "-c"))
     path = tilework.write(AWKWARD.replace("\n", line_end), "k")
     kernels = kernels_of(tilework, path)
-    assert {n: layout(k) for n, k in kernels.items()} == {n: layout(k) for n, k in assembled.items()}
+    assert {n: layout(k) for n, k in kernels.items()} == {
+        n: layout(k) for n, k in assembled.items()
+    }
     kernel = kernels["pointers"]
     assert [p["type"] for p in kernel["parameters"]] == ["u8", "u64", "b8[16]", "b16[3]", "f64"]
     counts = {each["type"]: each["count"] for each in kernel["registers"]["virtual"]}
@@ -102,7 +106,9 @@ def test_early_versions_and_target_lists(tilework):
 
 def test_long_licence_and_byte_order_mark(tilework):
     path = tilework.write("\ufeff" + "// Words.\n" * 5000 + TINY_PTX, "k")
-    assert [(o["kind"], o["target"]) for o in inspect(tilework, path)["objects"]] == [("ptx", "sm_80")]
+    assert [(o["kind"], o["target"]) for o in inspect(tilework, path)["objects"]] == [
+        ("ptx", "sm_80")
+    ]
     assert list(kernels_of(tilework, path)) == ["tiny"]
 
 

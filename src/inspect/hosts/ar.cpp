@@ -22,8 +22,7 @@ std::uint64_t decimal(std::string_view written, const Bytes& header, std::string
 }
 
 std::string_view long_name(const Bytes& names, std::uint64_t offset) {
-  const std::string_view rest =
-      names.slice(offset, names.size() - offset, "a member's name").view();
+  const std::string_view rest = names.from(offset, "a member's name").view();
   return rest.substr(0, rest.find_first_of("\n\0"sv));
 }
 

@@ -133,8 +133,7 @@ std::uint64_t add_member(Part& zip, const Region& region, const Entry& entry, co
 void follow_local_headers(Part& self, const Region& region) {
   for (std::uint64_t next = 0; region.peek(next, local_magic.size()).view() == local_magic;) {
     const Block header = read_local_header(region, next);
-    Entry entry =
-        parse_entry(header.slice(6, 24), header.slice(local_size, header.size() - local_size), 0);
+    Entry entry = parse_entry(header.slice(6, 24), header.from(local_size), 0);
     if ((entry.flags & flag_sizes_follow) != 0) return;
     entry.offset = next;
     next = add_member(self, region, entry, header);

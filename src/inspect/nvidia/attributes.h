@@ -43,9 +43,8 @@ void for_each_attribute(const Bytes& section, const Visit& visit) {
     const Bytes whole = format == Sized
                             ? section.slice(next, 4 + std::uint64_t{head.u16(2)}, "an attribute")
                             : head;
-    visit(AttributeRecord{
-        static_cast<Attribute>(head.u8(1)),
-        format == Sized ? whole.slice(4, whole.size() - 4) : head.slice(2, format - 1), whole});
+    visit(AttributeRecord{static_cast<Attribute>(head.u8(1)),
+                          format == Sized ? whole.from(4) : head.slice(2, format - 1), whole});
     next += whole.size();
   }
 }

@@ -88,7 +88,7 @@ void describe(Part& entry, const Bytes& header, const Region& region) {
     entry.limit(Inspection::Unsupported,
                 text("entries of kind {} are not known", *object.raw_kind));
   } else if ((flags & flag::opaque) != 0 || object.kind == Kind::LtoIr) {
-    entry.limit(Inspection::Opaque, "NVIDIA does not publish its encoding, so it is not decoded");
+    entry.limit(Inspection::Opaque, "opaque, since NVIDIA does not publish the encoding");
   }
 }
 
@@ -118,7 +118,9 @@ void describe_compression(Part& entry, const Bytes& header) {
 /// `nvcc --concat` compresses several entries as one, and puts their headers in the group's.
 void list_group(Part& group, const Bytes& header, const Region& region) {
   const std::uint64_t pair = header.u32(field::extra);
-  Bytes rest = header.slice(pair + 8, header.u32(pair + 4), "the group's list of entries");
+  // A count and a size, and then the headers.
+  const Bytes list = header.slice(pair, header.u32(pair + 4), "the group's list of entries");
+  Bytes rest = list.from(8);
   for (std::uint32_t left = header.u32(pair); left > 0; --left) {
     std::uint64_t size = rest.slice(0, usual_entry_header, "a grouped entry's header").size();
     for (const std::uint64_t at : {std::uint64_t{rest.u32(field::extra)}, field::name}) {
@@ -129,7 +131,7 @@ void list_group(Part& group, const Bytes& header, const Region& region) {
     }
     size = std::min<std::uint64_t>(round_up(size, alignment), rest.size());
     const Bytes inner = rest.slice(0, size);
-    rest = rest.slice(size, rest.size() - size);
+    rest = rest.from(size);
     const Kind kind = kind_of(inner.u16(field::kind));
     if (!is_payload(kind) || (inner.u16(field::version) | 1U) != 0x101) {
       fail_at(inner.origin(), "a group lists something that is not an entry");
@@ -179,7 +181,7 @@ std::uint64_t resynchronise(const Region& region, std::uint64_t from) {
        reach = std::min(2 * reach, resync_window)) {
     const Block window = region.peek(start, reach + head_bytes);
     for (std::uint64_t at = 0; at < std::min(reach, window.size()); at += alignment) {
-      const Bytes head = window.slice(at, window.size() - at);
+      const Bytes head = window.from(at);
       if (looks_like_fatbin(head)) return start + at;
       if (looks_like_entry(head) && kind_of(head.u16(field::kind)) != Kind::Unknown &&
           head.u64(field::padded_size) % alignment == 0 && head.u32(field::architecture) < 1000 &&
@@ -198,8 +200,7 @@ std::uint64_t resynchronise(const Region& region, std::uint64_t from) {
 bool looks_like_fatbin(const Bytes& head) {
   return head.size() > container_header_size && head.view().starts_with(fatbin_magic) &&
          head.u16(4) == 1 && head.u16(6) == container_header_size &&
-         head.u64(8) >= shortest_entry_header &&
-         looks_like_entry(head.slice(container_header_size, head.size() - container_header_size));
+         head.u64(8) >= shortest_entry_header && looks_like_entry(head.from(container_header_size));
 }
 
 Taken list_fatbin(Part& self, const Region& region) {

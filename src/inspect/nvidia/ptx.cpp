@@ -71,7 +71,10 @@ class PtxReader {
   void read_statement() {
     findings_.region.budget().spend(work_per_token);
     const std::uint64_t start = lexer_.start();
-    if (lexer_.token() == "{") return lexer_.skip_block();
+    if (lexer_.token() == "{") {
+      lexer_.skip_block();
+      return lexer_.expect("}");
+    }
     if (lexer_.token() == "}") lexer_.fail_here("a directive");
     const std::string_view word = lexer_.take();
     if (word == ".entry" || word == ".func") {
@@ -104,7 +107,7 @@ class PtxReader {
     const std::string_view name = lexer_.take();
     // Nothing is added for a declaration, so the facts wait here until a body is seen.
     Kernel kernel{.entry = entry};
-    kernel.sources.reserve(8);
+
     parameters_ = {};
     const bool has_list = lexer_.accept("(");
     if (has_list && !lexer_.accept(")")) {
@@ -120,19 +123,15 @@ class PtxReader {
       return;
     }
     read_body(kernel, entry && !has_list && parameters_in_body_);
-    if (!entry && !findings_.wants_functions) {
+    if (entry || findings_.wants_functions) {
+      Kernel& added = findings_.add_kernel(name, Representation::Ptx, entry, std::move(kernel));
+      added.symbol = added.name;
+      added.location = locate(start, lexer_.start() + 1);
+      finish(added);
+    } else {
       ++findings_.function_count;
-      return;
     }
-    Kernel& added = findings_.add_kernel(name, Representation::Ptx, entry);
-    kernel.id = std::move(added.id);
-    kernel.object_id = std::move(added.object_id);
-    kernel.representation = added.representation;
-    kernel.relocatable = added.relocatable;
-    kernel.symbol = kernel.name = std::move(added.name);
-    kernel.location = locate(start, lexer_.previous_end());
-    added = std::move(kernel);
-    finish(added);
+    lexer_.expect("}");
   }
 
   void read_parameter(PtxLexer& lexer, Kernel& kernel) {

@@ -149,7 +149,7 @@ void PtxLexer::skip_block(const std::function<void(std::uint64_t)>& directive) {
     if (c == '{') {
       ++depth;
     } else if (c == '}') {
-      if (--depth == 0) return read_token(at + 1);
+      if (--depth == 0) return read_token(at);
     } else if (c == '/' || c == '"') {
       at = std::max(skip_text(at), at + 1) - 1;
     } else if (c == '.' && directive && starts_statement(at)) {

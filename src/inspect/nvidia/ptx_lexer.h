@@ -26,7 +26,7 @@ class PtxLexer {
   std::uint64_t take_number();
   [[noreturn]] void fail_here(std::string_view expected) const;
 
-  /// Moves from an opening brace to after its match. `directive`, if set, is given the offset of
+  /// Moves from an opening brace to its match. `directive`, if set, is given the offset of
   /// each statement inside that starts with a dot.
   void skip_block(const std::function<void(std::uint64_t)>& directive = {});
 
