@@ -52,6 +52,9 @@ struct Visitor {
   std::function<void(const std::string& path)> begin;
   /// The selected kernels of one payload.
   std::function<void(std::vector<Kernel>&& kernels)> kernels;
+  /// In place of `kernels`, for work worth doing in parallel. This alone is called on any thread
+  /// and in any order. What it returns is called in order.
+  std::function<std::function<void()>(std::span<const Kernel> kernels)> prepare;
   /// The decoded bytes of each selected payload that has any. With a filter on kernels, only those
   /// that hold a selected kernel.
   std::function<void(const Object& object, std::string_view bytes)> payload;

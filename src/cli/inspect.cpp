@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -31,6 +32,10 @@ void inspect_files(InspectArguments arguments) {
                                               : for_people  ? View::Summary
                                                             : View::Objects);
   presentation.width = output_width();
+  // Each payload's kernels are made and freed together. Handing that memory back to the system
+  // every time would cost more than parsing them.
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
   conclude(inspect::write_report(arguments.files, options, presentation, write_stdout));
 }
 

@@ -77,6 +77,7 @@ struct PayloadQueue::Job {
   std::vector<Fault> faults;
   Text fault_container;
   Text bytes;
+  std::function<void()> prepared;
 };
 
 void PayloadQueue::add(std::size_t index, const std::shared_ptr<const Storage>& storage) {
@@ -162,8 +163,8 @@ void PayloadQueue::deliver(Job& job) {
     object.inspection = Inspection::Partial;
   const Visitor& visitor = request_.visitor;
   if (job.bytes) visitor.payload(object, *job.bytes);
-  if (visitor.kernels && request_.options.kernels && !job.kernels.empty())
-    visitor.kernels(std::move(job.kernels));
+  if (job.prepared) job.prepared();
+  if (!job.kernels.empty()) visitor.kernels(std::move(job.kernels));
 }
 
 void PayloadQueue::run() {
@@ -179,6 +180,10 @@ void PayloadQueue::run() {
     const std::optional<Fault> fault =
         attempt([&] { out_of_work_ ? job->budget.spend(1) : read(*job); });
     if (fault) job->faults.push_back(*fault);
+    const Visitor& visitor = request_.visitor;
+    if (!request_.options.kernels) job->kernels.clear();
+    if (visitor.prepare && !job->kernels.empty()) job->prepared = visitor.prepare(job->kernels);
+    if (visitor.prepare || !visitor.kernels) job->kernels = std::vector<Kernel>();
     return job;
   };
   if (waiting_.size() == 1) {

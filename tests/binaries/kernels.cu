@@ -24,8 +24,8 @@ extern "C" __global__ void __launch_bounds__(128, 2) shared(float* data) {
 }
 
 extern "C" __global__ void stack(float* data, int i) {
-  volatile float local[200];
-  for (int j = 0; j < 200; ++j) local[j] = data[j];
+  float local[200];
+  for (int j = 0; j < i; ++j) local[j] = data[j];
   data[0] = local[i];
 }
 

@@ -132,19 +132,44 @@ def test_relocatable_and_linked(tilework, samples):
     assert (recursive["private_bytes"], recursive["dynamic_stack"]) == (None, True)
 
 
+def renumbered(cubin, moves):
+    """The cubin with 66,000 sections, and with code moved from one section index to another."""
+    data = bytearray(cubin)
+    (table,), (count,) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<H", data, 60)
+    header = struct.Struct("<IIQQQQIIQQ")
+    sections = [list(header.unpack_from(data, table + 64 * i)) for i in range(count)]
+    for section in sections:
+        if section[1] != 2:
+            section[7] = moves.get(section[7], section[7])
+    symbols = next(section for section in sections if section[1] == 2)
+    extended = []
+    for at in range(symbols[4] + 6, symbols[4] + symbols[5], 24):
+        (index,) = struct.unpack_from("<H", data, at)
+        extended.append(moves.get(index, 0))
+        if index in moves:
+            # ptxas writes this one index as it is, though ELF reserves it.
+            struct.pack_into("<H", data, at, 0xFFF2 if moves[index] == 0xFFF2 else 0xFFFF)
+    sections.append([0, 18, 0, 0, len(data), 4 * len(extended), sections.index(symbols), 0, 4, 4])
+    data += struct.pack(f"<{len(extended)}I", *extended)
+    sections += [[0] * 10] * (66_000 - len(sections))
+    for old, new in moves.items():
+        sections[new], sections[old] = sections[old], sections[new]
+    sections[0] = [0, 0, 0, 0, 0, len(sections), 0, 0, 0, 0]
+    struct.pack_into("<Q", data, 40, len(data))
+    struct.pack_into("<H", data, 60, 0)
+    return bytes(data) + b"".join(header.pack(*section) for section in sections)
+
+
 def test_more_sections_than_sixteen_bits_can_number(tilework, samples):
-    entries = "".join(f".entry k{i}() {{ ret; }}\n" for i in range(22_000))
-    cubin = samples.assemble(TINY_PTX + entries, "sm_80", "-O0")
-    assert struct.unpack_from("<H", cubin.read_bytes(), 60) == (0,)
-    # cuobjdump takes minutes over this one.
-    sections = re.findall(
-        r"\.text\.(\w+) +PROGBITS +\w+ \w+ (\w+)", tool("llvm-readelf-22", "-SW", cubin)
-    )
-    reports = ptxas_reports(cubin)
-    used = {name: number(r"Used (\d+) registers", said) for name, said in reports.items()}
-    rows = tilework("inspect", cubin, "--csv", "--fields", "name,regs,code").stdout.split()
-    assert sorted(rows[1:]) == sorted(f"{n},{used[n]},{int(size, 16)}" for n, size in sections)
-    assert len(sections) == 22_001
+    """ptxas takes minutes over the 22,000 kernels that it would need to write such a cubin."""
+    before = kernels_of(tilework, samples.cubin())
+    places = {"shared": 65_999, "mixed": 0xFFF2}
+    moves = {before[name]["location"]["section_index"]: new for name, new in places.items()}
+    path = tilework.write(renumbered(samples.cubin().read_bytes(), moves), "k")
+    assert re.search(r" 65999 shared$", tool("llvm-readelf-22", "-sW", tilework.folder / path), re.M)
+    after = kernels_of(tilework, path)
+    assert {name: after[name]["location"]["section_index"] for name in places} == places
+    assert [(usage(k), layout(k)) for k in after.values()] == [(usage(k), layout(k)) for k in before.values()]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +193,10 @@ def test_fatbins(tilework, samples, flags, codec):
         ("cubin", "sm_90a"),
         ("ptx", "sm_80"),
     ]
-    assert {(o["compression"], o["target_consistency"]) for o in found} == {(codec, "consistent")}
+    assert {o["target_consistency"] for o in found} == {"consistent"}
+    # Left to itself, nvcc compresses PTX alone.
+    ptx_codec = "zstd" if "--concat" in flags else codec
+    assert {(o["kind"], o["compression"]) for o in found} == {("cubin", codec), ("ptx", ptx_codec)}
     assembled = [usage(k) for k in report["kernels"] if k["representation"] != "ptx"]
     assert sorted(assembled) == sorted(resource_usage(fatbin))
     if "--concat" in flags:

@@ -48,12 +48,12 @@ void check_output(const FileReport& file) {
   for (const Column& column : columns_of(View::Kernels)) columns.push_back(&column);
   for (const Kernel& kernel :
        std::span(file.kernels).first(std::min<std::size_t>(file.kernels.size(), 2))) {
-    std::string json;
+    TextBuffer json;
     append_json(json, kernel, &demangler);
-    require(nlohmann::json::accept(json));
-    std::string csv;
+    require(nlohmann::json::accept(json.view()));
+    TextBuffer csv;
     append_csv_row(csv, {file.path, demangler, &kernel}, columns);
-    require(escaped(csv, "\n") == csv && csv.find('\n') == csv.size() - 1);
+    require(escaped(csv.view(), "\n") == csv.view() && csv.view().find('\n') == csv.size() - 1);
   }
 }
 

@@ -9,6 +9,7 @@ namespace tilework::inspect {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
+constexpr std::uint64_t stride = 4 * lane_count;
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
@@ -121,40 +122,44 @@ void PtxLexer::fail_here(std::string_view expected) const {
           token_.empty() ? "ends" : text("has '{}'", excerpt_of(token_)), expected);
 }
 
-/// Stops at least at each brace, slash and quote, and each dot that is not inside a word.
-std::uint64_t PtxLexer::next_special(std::uint64_t from) const {
-  for (; from + 2 * lane_count <= source_.size(); from += 2 * lane_count) {
-    const auto special = [&](std::uint64_t at) {
-      const Lanes c = load_lanes(source_.data() + at);
-      const Lanes before = load_lanes(source_.data() + at - 1);
-      const Lanes outside_word = (before < '0') | ((before | 1) == ';') | (before > 'z');
-      return true_lanes((c > 'z') | (c == '/') | (c == '"') | ((c == '.') & outside_word));
-    };
-    const std::uint32_t hits = special(from) | special(from + lane_count) << lane_count;
-    if (hits != 0) return from + std::countr_zero(hits);
-  }
-  return from;
+/// A bit for each of the next 64 bytes. It is set at least for each brace, slash and quote, and
+/// each dot that is not inside a word.
+std::uint64_t PtxLexer::special_bytes(std::uint64_t from) const {
+  if (source_.size() - from < stride) return (std::uint64_t{1} << (source_.size() - from)) - 1;
+  const auto special = [&](std::uint64_t part) {
+    const Lanes c = load_lanes(source_.data() + from + part * lane_count);
+    const Lanes before = load_lanes(source_.data() + from + part * lane_count - 1);
+    const Lanes outside_word = (before < '0') | ((before | 1) == ';') | (before > 'z');
+    const Lanes hits = (c > 'z') | (c == '/') | (c == '"') | ((c == '.') & outside_word);
+    return std::uint64_t{true_lanes(hits)} << part * lane_count;
+  };
+  return special(0) | special(1) | special(2) | special(3);
 }
 
 bool PtxLexer::starts_statement(std::uint64_t at) const {
-  const char before = source_[source_.find_last_not_of(" \t", at - 1)];
-  return std::string_view("\n\r;{}:/").find(before) != npos;
+  do {
+    --at;  // The block's brace stops this.
+  } while (source_[at] == ' ' || source_[at] == '\t');
+  const char c = source_[at];
+  return c == '\n' || c == '\r' || c == ';' || c == '{' || c == '}' || c == ':' || c == '/';
 }
 
 void PtxLexer::skip_block(const std::function<void(std::uint64_t)>& directive) {
   std::uint64_t depth = 1;
-  for (std::uint64_t at = next_special(start_ + 1); at < source_.size();
-       at = next_special(at + 1)) {
-    const char c = source_[at];
-    if (c == '{') {
-      ++depth;
-    } else if (c == '}') {
-      if (--depth == 0) return read_token(at);
-    } else if (c == '/' || c == '"') {
-      at = std::max(skip_text(at), at + 1) - 1;
-    } else if (c == '.' && directive && starts_statement(at)) {
-      directive(at);
+  for (std::uint64_t from = start_ + 1; from < source_.size();) {
+    std::uint64_t next = from + stride;
+    for (std::uint64_t hits = special_bytes(from); hits != 0; hits &= hits - 1) {
+      const std::uint64_t at = from + std::countr_zero(hits);
+      const char c = source_[at];
+      if (c == '/' || c == '"') {
+        next = std::max(skip_text(at), at + 1);
+        break;
+      }
+      depth += static_cast<int>(c == '{') - static_cast<int>(c == '}');
+      if (depth == 0) return read_token(at);
+      if (c == '.' && directive && starts_statement(at)) directive(at);
     }
+    from = next;
   }
   fail_at(origin_ + start_, "the PTX ends before this brace is closed");
 }

@@ -34,7 +34,7 @@ class PtxLexer {
   void read_token(std::uint64_t from);
   /// The end of the comment or string at `at`, or `at` if there is none.
   std::uint64_t skip_text(std::uint64_t at) const;
-  std::uint64_t next_special(std::uint64_t from) const;
+  std::uint64_t special_bytes(std::uint64_t from) const;
   bool starts_statement(std::uint64_t at) const;
 
   std::string_view source_;

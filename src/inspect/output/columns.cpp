@@ -1,7 +1,6 @@
 #include "inspect/output/columns.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "support/text.h"
 #include "support/unicode.h"
@@ -9,82 +8,74 @@
 namespace tilework::inspect {
 namespace {
 
-void append(std::string& out, const Count& number) {
-  number ? append_number(out, *number) : out.push_back('?');
-}
+void append(TextBuffer& out, const Count& number) { number ? out << *number : out << '?'; }
 
 /// `[container@]offset+size`.
-void append(std::string& out, const Location& location) {
-  if (location.container_id) out.append(*location.container_id).push_back('@');
-  append_number(out, location.offset);
-  out += '+';
-  append_number(out, location.size);
+void append(TextBuffer& out, const Location& location) {
+  if (location.container_id) out << *location.container_id << '@';
+  out << location.offset << '+' << location.size;
 }
 
-void append(std::string& out, const FactSource& source) {
-  out.append(source.fact).push_back('=');
-  append(out, source.location);
+void append(TextBuffer& out, const FactSource& source) {
+  append(out << source.fact << '=', source.location);
 }
 
-void append(std::string& out, const Parameter& parameter) {
+void append(TextBuffer& out, const Parameter& parameter) {
   append(out, parameter.offset);
-  out += '+';
-  append(out, parameter.size);
-  if (parameter.hidden) out += " hidden";
-  if (parameter.type) out.append(1, ' ').append(*parameter.type);
-  if (parameter.name) out.append(1, ' ').append(*parameter.name);
+  append(out << '+', parameter.size);
+  if (parameter.hidden) out << " hidden";
+  if (parameter.type) out << ' ' << *parameter.type;
+  if (parameter.name) out << ' ' << *parameter.name;
 }
 
-void append(std::string& out, const VirtualRegisters& registers) {
-  out.append(registers.type).push_back('=');
-  append_number(out, registers.count);
+void append(TextBuffer& out, const VirtualRegisters& registers) {
+  out << registers.type << '=' << registers.count;
 }
 
-void append(std::string& out, const std::pair<Kind, std::uint64_t>& kind) {
-  out.append(to_string(kind.first)).push_back('=');
-  append_number(out, kind.second);
+void append(TextBuffer& out, const std::pair<Kind, std::uint64_t>& kind) {
+  out << to_string(kind.first) << '=' << kind.second;
 }
 
-void append(std::string& out, const std::string& line) { out += line; }
+void append(TextBuffer& out, const std::string& line) { out << line; }
 
-Cell cell(bool value, std::string& /*scratch*/) { return value; }
-Cell cell(std::uint64_t value, std::string& /*scratch*/) { return value; }
-Cell cell(const std::string& value, std::string& /*scratch*/) { return std::string_view(value); }
+Cell cell(bool value, TextBuffer& /*scratch*/) { return value; }
+Cell cell(std::uint64_t value, TextBuffer& /*scratch*/) { return value; }
+Cell cell(const std::string& value, TextBuffer& /*scratch*/) { return std::string_view(value); }
 
 template <typename Enum>
   requires std::is_enum_v<Enum>
-Cell cell(Enum value, std::string& /*scratch*/) {
+Cell cell(Enum value, TextBuffer& /*scratch*/) {
   return to_string(value);
 }
 
-Cell cell(const std::array<std::uint32_t, 3>& extent, std::string& scratch) {
-  return std::string_view(scratch = text("{}x{}x{}", extent[0], extent[1], extent[2]));
+Cell cell(const std::array<std::uint32_t, 3>& extent, TextBuffer& scratch) {
+  return (scratch.clear() << text("{}x{}x{}", extent[0], extent[1], extent[2])).view();
 }
 
-Cell cell(const Location& location, std::string& scratch) {
+Cell cell(const Location& location, TextBuffer& scratch) {
   scratch.clear();
   append(scratch, location);
-  return std::string_view(scratch);
+  return scratch.view();
 }
 
 template <typename Item>
-Cell cell(const std::vector<Item>& items, std::string& scratch) {
+Cell cell(const std::vector<Item>& items, TextBuffer& scratch) {
   scratch.clear();
   for (const Item& item : items) {
-    if (&item != items.data()) scratch += " | ";
+    if (&item != items.data()) scratch << " | ";
     append(scratch, item);
   }
-  return std::string_view(scratch);
+  return scratch.view();
 }
 
 template <typename Value>
-Cell cell(const std::optional<Value>& value, std::string& scratch) {
+Cell cell(const std::optional<Value>& value, TextBuffer& scratch) {
   return value ? cell(*value, scratch) : Cell();
 }
 
 /// Follows a path of members from one of the row's pointers.
 template <auto start, auto... members>
-Cell field(const Row& row, std::string& scratch) {
+Cell field(const Row& row, TextBuffer& scratch) {
   return cell(((*(row.*start)).*....*members), scratch);
 }
 
@@ -99,24 +90,24 @@ constexpr auto registers = kernel<&Kernel::registers, member>;
 template <auto member>
 constexpr auto launch = kernel<&Kernel::launch, member>;
 
-Cell path(const Row& row, std::string& scratch) { return cell(row.path, scratch); }
+Cell path(const Row& row, TextBuffer& scratch) { return cell(row.path, scratch); }
 
-Cell demangled(const Row& row, std::string& scratch) {
-  return std::string_view(scratch = row.demangler(row.kernel->name));
+Cell demangled(const Row& row, TextBuffer& scratch) {
+  return (scratch.clear() << row.demangler(row.kernel->name)).view();
 }
 
-Cell kernel_kind(const Row& row, std::string& /*scratch*/) {
+Cell kernel_kind(const Row& row, TextBuffer& /*scratch*/) {
   constexpr std::array kinds{Kind::Cubin, Kind::CodeObject, Kind::Ptx, Kind::TileIr};
   return to_string(kinds.at(static_cast<std::size_t>(row.kernel->representation)));
 }
 
 /// What limits occupancy on either vendor's GPU.
-Cell main_registers(const Row& row, std::string& scratch) {
+Cell main_registers(const Row& row, TextBuffer& scratch) {
   const Registers& all = row.kernel->registers;
   return cell(all.physical ? all.physical : all.vgpr, scratch);
 }
 
-Cell section(const Row& row, std::string& /*scratch*/) {
+Cell section(const Row& row, TextBuffer& /*scratch*/) {
   const auto& found = row.object->location.section;
   return found && found->name ? Cell(*found->name) : Cell();
 }
@@ -208,12 +199,6 @@ constexpr std::array summary_columns = std::to_array<Column>({
 });
 
 }  // namespace
-
-void append_number(std::string& out, std::uint64_t number) {
-  std::array<char, 20> digits;
-  out.append(digits.data(),
-             std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data());
-}
 
 std::span<const Column> columns_of(View view) {
   if (view == View::Kernels) return kernel_columns;

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "inspect/demangle.h"
+#include "inspect/output/text_buffer.h"
 #include "tilework/inspect.h"
 
 namespace tilework::inspect {
@@ -17,12 +18,12 @@ struct Row {
   const TargetSummary* summary = nullptr;
 };
 
-/// Text is valid while the row is, and until the scratch string is used again.
+/// Text is valid while the row is, and until the scratch buffer is used again.
 using Cell = std::variant<std::monostate, bool, std::uint64_t, std::string_view>;
 
 struct Column {
   std::string_view name;
-  Cell (*read)(const Row& row, std::string& scratch);
+  Cell (*read)(const Row& row, TextBuffer& scratch);
   std::string_view heading;  ///< In a table, if it is not the name.
   std::string_view alias;    ///< Another name that is accepted.
 };
@@ -30,7 +31,5 @@ struct Column {
 std::span<const Column> columns_of(View view);
 /// Throws Error, with the names that there are, if there is none of this name.
 const Column& find_column(View view, std::string_view name);
-
-void append_number(std::string& out, std::uint64_t number);
 
 }  // namespace tilework::inspect

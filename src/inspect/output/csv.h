@@ -5,7 +5,7 @@
 
 namespace tilework::inspect {
 
-void append_csv_heading(std::string& out, std::span<const Column* const> columns);
-void append_csv_row(std::string& out, const Row& row, std::span<const Column* const> columns);
+void append_csv_heading(TextBuffer& out, std::span<const Column* const> columns);
+void append_csv_row(TextBuffer& out, const Row& row, std::span<const Column* const> columns);
 
 }  // namespace tilework::inspect

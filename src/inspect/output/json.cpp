@@ -28,38 +28,38 @@ class Members : public JsonObject {
   }
 
  private:
-  static void put(std::string& out, std::string_view words) { append_json_string(out, words); }
+  static void put(TextBuffer& out, std::string_view words) { append_json_string(out, words); }
 
   template <std::integral Number>
-  static void put(std::string& out, Number number) {
+  static void put(TextBuffer& out, Number number) {
     append_json_cell(out, std::is_same_v<Number, bool> ? Cell(number != 0)
                                                        : Cell(static_cast<std::uint64_t>(number)));
   }
 
   template <typename Enum>
     requires std::is_enum_v<Enum>
-  static void put(std::string& out, Enum value) {
+  static void put(TextBuffer& out, Enum value) {
     put(out, to_string(value));
   }
 
   template <typename Maybe>
     requires requires(Maybe maybe) { maybe.reset(); }
-  static void put(std::string& out, const Maybe& maybe) {
+  static void put(TextBuffer& out, const Maybe& maybe) {
     maybe ? put(out, *maybe) : append_json_cell(out, {});
   }
 
   template <std::ranges::range List>
     requires(!std::convertible_to<List, std::string_view>)
-  static void put(std::string& out, const List& list) {
-    out += '[';
+  static void put(TextBuffer& out, const List& list) {
+    out << '[';
     for (const auto& item : list) {
-      if (&item != list.data()) out += ", ";
+      if (&item != list.data()) out << ", ";
       put(out, item);
     }
-    out += ']';
+    out << ']';
   }
 
-  static void put(std::string& out, const Location& location) {
+  static void put(TextBuffer& out, const Location& location) {
     const Section* section = location.section.get();
     Members json(out);
     json("container_id", location.container_id)("offset", location.offset)("size", location.size);
@@ -67,24 +67,24 @@ class Members : public JsonObject {
     json("section_name", section != nullptr ? section->name : std::nullopt).close();
   }
 
-  static void put(std::string& out, const Parameter& parameter) {
+  static void put(TextBuffer& out, const Parameter& parameter) {
     Members json(out);
     json("ordinal", parameter.ordinal)("name", parameter.name)("offset", parameter.offset);
     json("size", parameter.size)("type", parameter.type)("hidden", parameter.hidden).close();
   }
 
-  static void put(std::string& out, const VirtualRegisters& registers) {
+  static void put(TextBuffer& out, const VirtualRegisters& registers) {
     Members{out}("type", registers.type)("count", registers.count).close();
   }
 
-  static void put(std::string& out, const Registers& registers) {
+  static void put(TextBuffer& out, const Registers& registers) {
     Members json(out);
     json("physical", registers.physical)("sgpr", registers.sgpr)("vgpr", registers.vgpr);
     json("agpr", registers.agpr)("virtual", registers.virtual_counts)("limit", registers.limit)
         .close();
   }
 
-  static void put(std::string& out, const LaunchBounds& launch) {
+  static void put(TextBuffer& out, const LaunchBounds& launch) {
     Members json(out);
     json("max_threads", launch.max_threads)("min_blocks", launch.min_blocks);
     json("required_block", launch.required_block)("cluster", launch.cluster);
@@ -93,15 +93,15 @@ class Members : public JsonObject {
     json("wavefront_size", launch.wavefront_size).close();
   }
 
-  static void put(std::string& out, const Note& note) {
+  static void put(TextBuffer& out, const Note& note) {
     Members{out}("owner", note.owner)("type", note.type)("location", note.location).close();
   }
 
-  static void put(std::string& out, const PalShader& shader) {
+  static void put(TextBuffer& out, const PalShader& shader) {
     Members{out}("name", shader.name)("hardware_stages", shader.hardware_stages).close();
   }
 
-  static void put(std::string& out, const PalStage& stage) {
+  static void put(TextBuffer& out, const PalStage& stage) {
     Members json(out);
     json("stage", stage.stage)("entry_point", stage.entry_point)("symbol", stage.symbol);
     json("sgpr", stage.sgpr)("vgpr", stage.vgpr)("agpr", stage.agpr);
@@ -109,13 +109,13 @@ class Members : public JsonObject {
     json("private_bytes", stage.private_bytes)("location", stage.location).close();
   }
 
-  static void put(std::string& out, const PalPipeline& pipeline) {
+  static void put(TextBuffer& out, const PalPipeline& pipeline) {
     Members json(out);
     json("name", pipeline.name)("type", pipeline.type)("api", pipeline.api);
     json("shaders", pipeline.shaders)("stages", pipeline.stages).close();
   }
 
-  static void put(std::string& out, const ElfFacts& elf) {
+  static void put(TextBuffer& out, const ElfFacts& elf) {
     Members json(out);
     json("os_abi", elf.os_abi)("abi_version", elf.abi_version)("flags", elf.flags)("header",
                                                                                    elf.header);
@@ -123,14 +123,14 @@ class Members : public JsonObject {
     json("notes", elf.notes)("pipelines", elf.pipelines).close();
   }
 
-  static void put(std::string& out, const Problem& problem) {
+  static void put(TextBuffer& out, const Problem& problem) {
     Members json(out);
     json("object_id", problem.object_id)("message", problem.message);
     json("container_id", problem.container_id)("offset", problem.offset);
     json("file_offset", problem.file_offset).close();
   }
 
-  static void put(std::string& out, const Discovery& discovery) {
+  static void put(TextBuffer& out, const Discovery& discovery) {
     Members json(out);
     json("coverage", discovery.coverage)("examined_sections", discovery.examined_sections);
     json("unnamed_sections", discovery.unnamed_sections)("searched_bytes", discovery.searched_bytes)
@@ -138,7 +138,7 @@ class Members : public JsonObject {
   }
 };
 
-void append_sources(std::string& out, const Kernel& kernel) {
+void append_sources(TextBuffer& out, const Kernel& kernel) {
   Members json(out);
   for (const std::string_view fact : {"parameters", "registers", "shared", "private"}) {
     if (kernel.source(fact) == nullptr) json(fact, Count());
@@ -149,7 +149,7 @@ void append_sources(std::string& out, const Kernel& kernel) {
 
 }  // namespace
 
-void append_json(std::string& out, const Kernel& kernel, Demangler* demangler) {
+void append_json(TextBuffer& out, const Kernel& kernel, Demangler* demangler) {
   Members json(out);
   json("id", kernel.id)("object_id", kernel.object_id)("target", kernel.target);
   json("representation", kernel.representation)("entry", kernel.entry)("relocatable",
@@ -169,7 +169,7 @@ void append_json(std::string& out, const Kernel& kernel, Demangler* demangler) {
   json("limitations", kernel.limitations).close();
 }
 
-void append_json(std::string& out, const Object& object) {
+void append_json(TextBuffer& out, const Object& object) {
   Members json(out);
   json("id", object.id)("parent_id", object.parent_id)("kind", object.kind);
   object.name ? json.name(*object.name) : json("name", object.name);
@@ -187,7 +187,7 @@ void append_json(std::string& out, const Object& object) {
   json("limitations", object.limitations).close();
 }
 
-void append_json(std::string& out, const TargetSummary& summary) {
+void append_json(TextBuffer& out, const TargetSummary& summary) {
   Members json(out);
   json("target", summary.target)("relocatable", summary.relocatable)("objects", summary.objects);
   Members kinds(json.key("kinds"));
@@ -197,15 +197,15 @@ void append_json(std::string& out, const TargetSummary& summary) {
   json("encoded_bytes", summary.encoded_bytes)("decoded_bytes", summary.decoded_bytes).close();
 }
 
-void append_json_ptx(std::string& out, const Object& object, std::string_view source) {
+void append_json_ptx(TextBuffer& out, const Object& object, std::string_view source) {
   Members json(out);
   json("object_id", object.id)("target", object.target)("byte_length", source.size());
   json("sha256", object.sha256 ? Text(sha256_hex({source})) : std::nullopt);
   json("is_utf8", is_utf8(source))("location", object.location)("text", source).close();
 }
 
-void append_json_row(std::string& out, const Row& row, std::span<const Column* const> columns) {
-  std::string scratch;
+void append_json_row(TextBuffer& out, const Row& row, std::span<const Column* const> columns) {
+  TextBuffer scratch;
   JsonObject json(out);
   for (const Column* column : columns)
     append_json_cell(json.key(column->name), column->read(row, scratch));

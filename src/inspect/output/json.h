@@ -8,11 +8,11 @@ namespace tilework::inspect {
 inline constexpr int json_schema = 1;
 
 /// With a demangler, the kernel has its demangled name too.
-void append_json(std::string& out, const Kernel& kernel, Demangler* demangler);
-void append_json(std::string& out, const Object& object);
-void append_json(std::string& out, const TargetSummary& summary);
-void append_json_ptx(std::string& out, const Object& object, std::string_view source);
-void append_json_row(std::string& out, const Row& row, std::span<const Column* const> columns);
+void append_json(TextBuffer& out, const Kernel& kernel, Demangler* demangler);
+void append_json(TextBuffer& out, const Object& object);
+void append_json(TextBuffer& out, const TargetSummary& summary);
+void append_json_ptx(TextBuffer& out, const Object& object, std::string_view source);
+void append_json_row(TextBuffer& out, const Row& row, std::span<const Column* const> columns);
 
 /// The members of a file that are not lists of objects, kernels or targets.
 void add_file_facts(JsonObject& json, const FileReport& file, bool with_kernels);

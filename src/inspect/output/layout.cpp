@@ -78,22 +78,20 @@ Layout layout_of(const Presentation& presentation, const Column* sorted) {
   return layout;
 }
 
-void append_table_row(std::string& out, const Row& row, Layout& layout) {
-  std::string scratch;
-  for (std::size_t i = 0; i < layout.columns.size(); ++i) {
-    const Cell cell = layout.columns[i]->read(row, scratch);
+void append_table_row(TextBuffer& out, const Row& row, std::span<const Column* const> columns) {
+  thread_local TextBuffer scratch;
+  for (const Column* column : columns) {
+    const Cell cell = column->read(row, scratch);
     if (const auto* number = std::get_if<std::uint64_t>(&cell)) {
-      append_number(out, *number);
-      layout.table[i].is_number = true;
+      out << *number;
     } else if (const auto* words = std::get_if<std::string_view>(&cell)) {
-      out += plain_prefix<>(*words) == words->size() ? *words
-                                                     : std::string_view(scratch = escaped(*words));
+      plain_prefix<>(*words) == words->size() ? out << *words : out << escaped(*words);
     } else if (const bool* truth = std::get_if<bool>(&cell)) {
-      out += *truth ? "yes" : "no";
+      out << (*truth ? "yes" : "no");
     } else {
-      out += Table::unknown;
+      out << Table::unknown;
     }
-    out += '\t';
+    out << '\t';
   }
 }
 

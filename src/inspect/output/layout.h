@@ -15,7 +15,7 @@ struct Layout {
 /// Throws Error for a field that is not known.
 Layout layout_of(const Presentation& presentation, const Column* sorted);
 
-/// In the form that Table takes. Marks the columns that turn out to hold numbers.
-void append_table_row(std::string& out, const Row& row, Layout& layout);
+/// In the form that Table takes.
+void append_table_row(TextBuffer& out, const Row& row, std::span<const Column* const> columns);
 
 }  // namespace tilework::inspect

@@ -40,9 +40,10 @@ bool Pager::precedes(const Held& left, const Held& right) const {
              : first < second;
 }
 
-void Pager::hold(std::size_t file, const Row& row, const std::function<std::string()>& render) {
+void Pager::hold(std::size_t file, const Row& row,
+                 const std::function<std::string_view()>& render) {
   ++seen_;
-  std::string scratch;
+  TextBuffer scratch;
   const Cell cell = column_->read(row, scratch);
   Held held{file};
   if (const auto* number = std::get_if<std::uint64_t>(&cell)) held.key = *number;
@@ -50,7 +51,7 @@ void Pager::hold(std::size_t file, const Row& row, const std::function<std::stri
   if (const auto* words = std::get_if<std::string_view>(&cell)) held.key = std::string(*words);
   if (end_ == 0 || (page_is_full_ && !precedes(held, held_[end_ - 1]))) return;
   held.rendered = render();
-  held.rendered.shrink_to_fit();
+
   held_.push_back(std::move(held));
   if (held_.size() / 2 > end_) sort_and_cut();
 }

@@ -22,7 +22,7 @@ class Pager {
   /// For rows that are not sorted: counts one, and says whether it is on the page.
   bool admit();
   /// For rows that are. `render` is not called for one that cannot be on the page.
-  void hold(std::size_t file, const Row& row, const std::function<std::string()>& render);
+  void hold(std::size_t file, const Row& row, const std::function<std::string_view()>& render);
   /// The page of held rows, in order.
   std::vector<Held> release();
 

@@ -17,6 +17,8 @@ std::size_t plain_prefix(std::string_view raw) {
     const std::uint32_t hits = true_lanes((((c < ' ') | (c > '~')) | ... | (c == special)));
     if (hits != 0) return at + std::countr_zero(hits);
   }
+  if (at > 0 && at < raw.size())
+    return raw.size() - lane_count + plain_prefix<special...>(raw.substr(raw.size() - lane_count));
   while (at < raw.size() && raw[at] >= ' ' && raw[at] <= '~' && ((raw[at] != special) && ...)) ++at;
   return at;
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "inspect/output/plain_text.h"
+#include "support/numbers.h"
 #include "support/unicode.h"
 
 namespace tilework::inspect {
@@ -48,6 +49,17 @@ std::size_t total(std::span<const std::size_t> widths, std::span<const TableColu
 
 }  // namespace
 
+void Table::add(std::string_view rows) {
+  while (!rows.empty()) {
+    const std::string_view start = rows;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const std::string_view cell = take_cell(rows);
+      if (!has_text_[i]) has_text_[i] = cell != unknown && !parse_number<std::uint64_t>(cell);
+    }
+    rows_.emplace_back(start.substr(0, start.size() - rows.size()));
+  }
+}
+
 std::vector<std::size_t> Table::natural_widths() const {
   std::vector<std::size_t> widths(columns_.size());
   std::vector<bool> shown(columns_.size());
@@ -85,8 +97,9 @@ void Table::fit(std::vector<std::size_t>& widths, std::size_t room) const {
 }
 
 void Table::print(Count width, const std::function<void(std::string_view)>& write,
-                  std::string_view indent) const {
+                  std::string_view indent) {
   if (rows_.empty()) return;
+  for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].is_number |= !has_text_[i];
   std::vector<std::size_t> widths = natural_widths();
   if (width) fit(widths, *width - std::min<std::uint64_t>(*width, indent.size()));
   std::string line;

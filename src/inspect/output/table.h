@@ -24,10 +24,11 @@ class Table {
 
   explicit Table(std::vector<TableColumn> columns) : columns_(std::move(columns)) {}
 
-  void add(std::string row) { rows_.push_back(std::move(row)); }
+  /// Adds one row or several. A column that holds only numbers is aligned as such.
+  void add(std::string_view rows);
   /// Passes each line to `write`. A table with no rows has no heading either.
   void print(Count width, const std::function<void(std::string_view)>& write,
-             std::string_view indent = "") const;
+             std::string_view indent = "");
 
  private:
   /// 0 for a column that is left out.
@@ -36,6 +37,7 @@ class Table {
 
   std::vector<TableColumn> columns_;
   std::vector<std::string> rows_;
+  std::vector<bool> has_text_ = std::vector<bool>(columns_.size());
 };
 
 }  // namespace tilework::inspect

@@ -13,7 +13,7 @@
 namespace tilework::inspect {
 namespace {
 
-constexpr std::size_t buffer_bytes = std::size_t{128} << 10;
+constexpr std::size_t buffer_bytes = std::size_t{64} << 10;
 
 /// The key of the list in JSON that a view's rows go in.
 std::string_view list_of(View view) {
@@ -21,11 +21,14 @@ std::string_view list_of(View view) {
   return keys.at(static_cast<std::size_t>(view));
 }
 
+bool is_paged(const Presentation& presentation) {
+  return presentation.sort || presentation.top || presentation.skip > 0;
+}
+
 /// Whether the presentation is the account of each file, rather than rows.
 bool is_prose(const Presentation& presentation) {
   return presentation.view == View::Summary && presentation.format == Format::Plain &&
-         presentation.fields.empty() && !presentation.sort && !presentation.top &&
-         presentation.skip == 0;
+         presentation.fields.empty() && !is_paged(presentation);
 }
 
 class ReportWriter {
@@ -38,46 +41,55 @@ class ReportWriter {
         json_(presentation.format == Format::Json),
         pager_(presentation),
         layout_(layout_of(presentation, pager_.sort_column())),
+        table_(layout_.table),
         outcome_(options.filter, is_prose(presentation)) {}
 
   Outcome run(Paths paths) {
-    const View view = presentation_.view;
-    if (json_) out_ = text("{{\"schema\": {}, \"files\": [", json_schema);
+    if (json_) out_ << text("{{\"schema\": {}, \"files\": [", json_schema);
     if (presentation_.format == Format::Csv) append_csv_heading(out_, layout_.columns);
     Visitor visitor{.begin = [&](const std::string& path) { begin_file(path); },
                     .end = [&](FileReport&& file) { end_file(std::move(file)); }};
-    if (view == View::Kernels) {
-      visitor.kernels = [&](std::vector<Kernel>&& kernels) {
-        for (const Kernel& kernel : kernels) offer({path_, demangler_, &kernel});
-      };
-    } else if (view == View::Ptx) {
+    if (presentation_.view == View::Ptx) {
       visitor.payload = [&](const Object& object, std::string_view bytes) {
         ptx_ = ptx_text(bytes);
         if (object.kind == Kind::Ptx) offer({path_, demangler_, nullptr, &object});
       };
+    } else if (presentation_.view == View::Kernels && is_paged(presentation_)) {
+      visitor.kernels = [&](std::vector<Kernel>&& kernels) {
+        for (const Kernel& kernel : kernels) offer({path_, demangler_, &kernel});
+      };
+    } else if (presentation_.view == View::Kernels) {
+      visitor.prepare = [&](std::span<const Kernel> kernels) { return prepare(kernels); };
     }
     visit_files(paths, options_, visitor);
     finish();
-    return outcome_.finish(is_prose(presentation_) ? targets_seen_ : pager_.seen(), written_);
+    return outcome_.finish(std::max(pager_.seen(), written_), written_);
   }
 
  private:
   bool sorted() const { return pager_.sort_column() != nullptr; }
-
-  void spill() {
-    if (out_.size() < buffer_bytes) return;
-    write_(out_);
-    out_.clear();
+  bool is_table() const {
+    return presentation_.format == Format::Plain && presentation_.view != View::Ptx;
   }
 
-  void render(std::string& out, const Row& row) {
+  void put(std::string_view piece) {
+    if (out_.size() + piece.size() < buffer_bytes) {
+      out_ << piece;
+      return;
+    }
+    if (out_.size() > 0) write_(out_.view());
+    out_.clear();
+    write_(piece);
+  }
+
+  /// Any thread may call this.
+  void render(TextBuffer& out, const Row& row) {
     if (presentation_.view == View::Ptx) {
       if (json_) return append_json_ptx(out, *row.object, ptx_);
-      out +=
-          text("// {}, object {}\n{}\n", escaped(row.path), row.object->id, escaped(ptx_, "\n\t"));
+      out << "// " << escaped(row.path) << ", object " << row.object->id << '\n'
+          << escaped(ptx_, "\n\t") << '\n';
     } else if (!json_) {
-      presentation_.format == Format::Csv ? append_csv_row(out, row, layout_.columns)
-                                          : append_table_row(out, row, layout_);
+      (is_table() ? append_table_row : append_csv_row)(out, row, layout_.columns);
     } else if (!layout_.columns.empty()) {
       append_json_row(out, row, layout_.columns);
     } else if (row.kernel != nullptr) {
@@ -87,38 +99,48 @@ class ReportWriter {
     }
   }
 
-  /// Returns the string that the next row is to be appended to.
-  std::string& next_row() {
-    ++written_;
-    if (presentation_.format == Format::Plain && presentation_.view != View::Ptx)
-      return table_rows_.emplace_back();
-    return json_ ? next_item() : (spill(), out_);
+  std::string_view rendered(const Row& row) {
+    render(row_.clear(), row);
+    return row_.view();
   }
 
-  std::string& next_item() {
-    spill();
-    return out_ += std::exchange(list_is_empty_, false) ? "\n" : ",\n";
+  /// Rows are rendered by the thread that read them, while they are in its cache.
+  std::function<void()> prepare(std::span<const Kernel> kernels) {
+    thread_local TextBuffer rows;
+    rows.clear();
+    for (const Kernel& kernel : kernels) {
+      if (json_ && rows.size() > 0) rows << ",\n";
+      render(rows, {path_, demangler_, &kernel});
+    }
+    return [this, lines = std::string(rows.view()), count = kernels.size()] { emit(lines, count); };
+  }
+
+  void emit(std::string_view rows, std::uint64_t count = 1) {
+    written_ += count;
+    if (is_table()) return table_.add(rows);
+    json_ ? put_item(rows) : put(rows);
+  }
+
+  void put_item(std::string_view item) {
+    out_ << (std::exchange(list_is_empty_, false) ? "\n" : ",\n");
+    put(item);
   }
 
   void offer(const Row& row) {
-    if (!sorted()) {
-      if (pager_.admit()) render(next_row(), row);
-      return;
+    if (sorted()) {
+      pager_.hold(held_files_.size(), row, [&] { return rendered(row); });
+    } else if (pager_.admit()) {
+      emit(rendered(row));
     }
-    pager_.hold(held_files_.size(), row, [&] {
-      std::string rendered;
-      render(rendered, row);
-      return rendered;
-    });
   }
 
   void open_list(std::string_view key) {
-    JsonObject(out_, true).key(key) += '[';
+    JsonObject(out_, true).key(key) << '[';
     list_is_empty_ = true;
   }
 
   void open_json_file(const std::string& path) {
-    out_ += std::exchange(any_file_, true) ? ",\n" : "\n";
+    put(std::exchange(any_file_, true) ? ",\n" : "\n");
     append_json_string(JsonObject(out_).key("path"), path);
     open_list(list_of(presentation_.view));
   }
@@ -126,15 +148,18 @@ class ReportWriter {
   /// What is known only at a file's end comes after its rows.
   void close_json_file(const FileReport& file) {
     const View view = presentation_.view;
-    out_ += ']';
+    out_ << ']';
     const auto whole_list = [&](View of, const auto& items) {
       if (of == view) return;
       open_list(list_of(of));
-      for (const auto& item : items) append_json(next_item(), item);
-      out_ += ']';
+      for (const auto& item : items) {
+        append_json(row_.clear(), item);
+        put_item(row_.view());
+      }
+      out_ << ']';
     };
     if (view != View::Summary) whole_list(View::Objects, file.objects);
-    if (view != View::Summary && view != View::Kernels) out_ += ", \"kernels\": []";
+    if (view != View::Summary && view != View::Kernels) out_ << ", \"kernels\": []";
     whole_list(View::Summary, file.targets);
     JsonObject json(out_, true);
     add_file_facts(json, file, options_.kernels);
@@ -154,19 +179,20 @@ class ReportWriter {
         offer({path_, demangler_, nullptr, nullptr, &summary});
     } else if (presentation_.view == View::Objects) {
       const Filter& filter = options_.filter;
-      const bool only_selected =
-          !json_ && !(filter.targets.empty() && filter.kinds.empty() && filter.ids.empty());
+      const bool whole_tree =
+          (json_ && !is_paged(presentation_)) ||
+          (filter.targets.empty() && filter.kinds.empty() && filter.ids.empty());
       for (const Object& object : file.objects) {
         const bool selected =
             is_payload(object.kind) && object.inspection != Inspection::NotSelected;
-        if (selected || !only_selected) offer({path_, demangler_, nullptr, &object});
+        if (selected || whole_tree) offer({path_, demangler_, nullptr, &object});
       }
     }
     if (json_) sorted() ? held_files_.push_back(std::move(file)) : close_json_file(file);
   }
 
   void describe(const FileReport& file) {
-    targets_seen_ += file.targets.size();
+    written_ += file.targets.size();
     if (file.from_folder && has_no_code(file)) {
       ++files_without_code_;
       return;
@@ -182,24 +208,19 @@ class ReportWriter {
       auto next = page.begin();
       for (std::size_t i = 0; i < held_files_.size(); ++i) {
         open_json_file(held_files_[i].path);
-        for (; next != page.end() && next->file == i; ++next) next_row() += next->rendered;
+        for (; next != page.end() && next->file == i; ++next) emit(next->rendered);
         close_json_file(held_files_[i]);
       }
-      out_ += "\n]}\n";
+      out_ << "\n]}\n";
     } else {
-      for (Pager::Held& held : page) next_row() += std::exchange(held.rendered, {});
+      for (Pager::Held& held : page) emit(std::exchange(held.rendered, {}));
     }
-    Table table(layout_.table);
-    for (std::string& row : table_rows_) table.add(std::move(row));
-    table.print(presentation_.width, [&](std::string_view line) {
-      spill();
-      out_ += line;
-    });
-    if (is_prose(presentation_) && (files_without_code_ > 0 || (!any_file_ && path_.empty()))) {
-      out_ += text("{}{}: no GPU code\n", any_file_ ? "\n" : "",
-                   count_of(files_without_code_, any_file_ ? "other file" : "file"));
+    table_.print(presentation_.width, [&](std::string_view line) { put(line); });
+    if (is_prose(presentation_) && (files_without_code_ > 0 || path_.empty())) {
+      out_ << (any_file_ ? "\n" : "")
+           << count_of(files_without_code_, any_file_ ? "other file" : "file") << ": no GPU code\n";
     }
-    write_(out_);
+    if (out_.size() > 0) write_(out_.view());
   }
 
   const Options& options_;
@@ -208,17 +229,16 @@ class ReportWriter {
   bool json_;
   Pager pager_;
   Layout layout_;
+  Table table_;
   OutcomeBuilder outcome_;
   Demangler demangler_;
-  std::string out_;
+  TextBuffer out_, row_;
   std::string path_;
   std::string_view ptx_;  ///< Of the object being offered.
-  std::vector<std::string> table_rows_;
   std::vector<FileReport> held_files_;
   bool any_file_ = false;
   bool list_is_empty_ = true;
   std::int64_t files_without_code_ = 0;
-  std::uint64_t targets_seen_ = 0;
   std::uint64_t written_ = 0;
 };
 
