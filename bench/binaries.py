@@ -54,7 +54,8 @@ class InspectBench(Bench):
         listing: list[Argument] = [*inspect, "--kernels", "--csv"]
         usage: list[Argument] = [CUOBJDUMP, "-res-usage", path]
         ours = self.call(*listing).stdout.count("\n") - 1
-        theirs = self.call(*usage).stdout.count(" Function ")
+        # It lists device functions too, which have no bank of parameters.
+        theirs = self.call(*usage).stdout.count(" CONSTANT[0]:")
         times = compare(
             lambda: self.cost(*listing).wall, lambda: self.cost(*usage).wall, self.rounds
         )
