@@ -219,7 +219,7 @@ struct TargetSummary {
   Count kernels;
   Coverage kernel_coverage = Coverage::Complete;
   std::uint64_t encoded_bytes = 0;
-  std::uint64_t decoded_bytes = 0;
+  Count decoded_bytes = 0;  ///< Unknown if any of the objects is damaged.
 };
 
 struct Discovery {

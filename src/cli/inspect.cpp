@@ -24,6 +24,10 @@ void inspect_files(InspectArguments arguments) {
   using inspect::View;
   inspect::Options& options = arguments.options;
   inspect::Presentation& presentation = arguments.presentation;
+  for (const std::string& id : options.filter.ids) {
+    options.kernels |= id.find('#') != std::string::npos;
+    options.functions |= id.find("#f") != std::string::npos;
+  }
   const bool about_kernels = options.kernels || options.functions || options.filter.name ||
                              presentation.demangle || presentation.sort || presentation.top ||
                              presentation.skip > 0 || !presentation.fields.empty();

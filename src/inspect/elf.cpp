@@ -170,6 +170,10 @@ Location Elf::size_field(const ElfSection& section) const {
   return region_.locate(header_.wide ? header.slice(32, 8) : header.slice(20, 4), label(section));
 }
 
+Location Elf::flags_field(const ElfSection& section) const {
+  return region_.locate(record(section).slice(8, header_.wide ? 8 : 4), label(section));
+}
+
 Bytes Elf::info_field(const ElfSection& section) const {
   return record(section).slice(header_.wide ? 44 : 28, 4);
 }

@@ -84,6 +84,7 @@ class Elf {
   /// The section's header, and fields of it.
   Bytes record(const ElfSection& section) const;
   Location size_field(const ElfSection& section) const;
+  Location flags_field(const ElfSection& section) const;
   Bytes info_field(const ElfSection& section) const;
 
   /// From the note sections, or from the note segments if there are no sections. Valid while this

@@ -30,8 +30,10 @@ std::vector<TargetSummary> summarise(const std::vector<Object>& objects, bool wi
     if (object.inspection != Inspection::Complete) summary.kernel_coverage = Coverage::Partial;
     summary.encoded_bytes += object.location.size;
     // A damaged header's size is not to be believed.
-    if (object.inspection != Inspection::Malformed)
-      summary.decoded_bytes += object.decoded_size.value_or(0);
+    const bool believed = object.inspection != Inspection::Malformed && object.decoded_size;
+    summary.decoded_bytes = believed && summary.decoded_bytes
+                                ? Count(*summary.decoded_bytes + *object.decoded_size)
+                                : std::nullopt;
   }
   std::vector<TargetSummary> summaries;
   summaries.reserve(by_target.size());

@@ -5,6 +5,7 @@
 
 #include "inspect/amd/code_object.h"
 #include "inspect/codecs.h"
+#include "inspect/elf.h"
 #include "inspect/nvidia/cubin.h"
 #include "inspect/nvidia/ptx.h"
 #include "inspect/targets.h"
@@ -89,6 +90,10 @@ void PayloadQueue::add(std::size_t index, const std::shared_ptr<const Storage>& 
   } else if (!request_.selector.selects(object)) {
     object.inspection = Inspection::NotSelected;
   } else if (object.inspection == Inspection::Inventory && object.kind == Kind::Unknown) {
+    if (object.bundle_id && object.target.value_or("").starts_with("gfx")) {
+      const auto refuse = [] { fail("it is no code object, and in no other known format"); };
+      return ledger_.record(index, *attempt(refuse), object.location.container_id);
+    }
     ledger_.limit(index, Inspection::Unsupported, "its format is not known");
   }
   if (object.inspection != Inspection::Inventory || !request_.decodes()) return;
@@ -146,6 +151,8 @@ void PayloadQueue::read(Job& job) const {
     job.faults = std::move(findings.faults);
     std::erase_if(job.kernels,
                   [&](const Kernel& kernel) { return !request_.selector.selects(kernel); });
+  } else if (object.kind == Kind::Cubin && !bytes.starts_with(elf_magic)) {
+    fail_at(place.offset, "it does not start as an ELF file does");
   }
   if (request_.visitor.payload && (!job.kernels.empty() || !request_.selector.filters_kernels()))
     job.bytes = bytes;

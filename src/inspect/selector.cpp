@@ -37,10 +37,19 @@ void check_kind(const std::string& kind) {
 bool target_matches(const std::string& pattern, const std::string& target) {
   std::string wanted = canonical_target(pattern);
   if (wanted.starts_with("compute_")) wanted.replace(0, 7, "sm");
-  const bool has_features = wanted.find(':') != std::string::npos;
-  return fnmatch(wanted.c_str(),
-                 target.substr(0, has_features ? target.size() : target.find(':')).c_str(),
-                 FNM_CASEFOLD) == 0;
+  const std::string base = wanted.substr(0, wanted.find(':'));
+  const auto matches = [&](std::size_t length) {
+    return fnmatch(base.c_str(), target.substr(0, length).c_str(), FNM_CASEFOLD) == 0;
+  };
+  if (!matches(target.find(':')) && !matches(target.size())) return false;
+  // The target may have more features than those that are named.
+  for (std::size_t at = base.size(); at < wanted.size();) {
+    const std::size_t end = std::min(wanted.find(':', at + 1), wanted.size());
+    const std::string feature = '*' + wanted.substr(at, end - at) + ":*";
+    if (fnmatch(feature.c_str(), (target + ':').c_str(), FNM_CASEFOLD) != 0) return false;
+    at = end;
+  }
+  return true;
 }
 
 Selector::Selector(Filter filter) : filter_(std::move(filter)) {

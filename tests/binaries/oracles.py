@@ -128,6 +128,9 @@ def attributes(raw):
 
 
 def check_cubin_source(kernel, fact, raw):
+    if fact == "barriers" and len(raw) == 8:  # The flags of a section, in ABI 7.
+        assert int.from_bytes(raw, "little") >> 20 & 0x7F == kernel["barriers"]
+        return
     if fact == "parameters":
         records = [(a, *struct.unpack("<4xHHI", v)) for a, v in attributes(raw)]
         sizes = {0x17: lambda word: word >> 18, 0x45: lambda word: word & 0xFFFF}

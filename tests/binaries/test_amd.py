@@ -132,6 +132,7 @@ def test_several_notes_and_device_functions(tilework, samples):
     for name in noted:
         assert_amd_kernel_agrees(kernels[name], noted[name])
     assert kernels["recursive"]["dynamic_stack"]
+    assert "no bound" in kernels["recursive"]["limitations"][0]
     function = kernels["_Z9fibonaccii"]
     assert (function["entry"], function["code_bytes"]) == (
         False,

@@ -166,10 +166,14 @@ def test_more_sections_than_sixteen_bits_can_number(tilework, samples):
     places = {"shared": 65_999, "mixed": 0xFFF2}
     moves = {before[name]["location"]["section_index"]: new for name, new in places.items()}
     path = tilework.write(renumbered(samples.cubin().read_bytes(), moves), "k")
-    assert re.search(r" 65999 shared$", tool("llvm-readelf-22", "-sW", tilework.folder / path), re.M)
+    assert re.search(
+        r" 65999 shared$", tool("llvm-readelf-22", "-sW", tilework.folder / path), re.M
+    )
     after = kernels_of(tilework, path)
     assert {name: after[name]["location"]["section_index"] for name in places} == places
-    assert [(usage(k), layout(k)) for k in after.values()] == [(usage(k), layout(k)) for k in before.values()]
+    assert [(usage(k), layout(k)) for k in after.values()] == [
+        (usage(k), layout(k)) for k in before.values()
+    ]
 
 
 @pytest.mark.parametrize(

@@ -276,3 +276,20 @@ def test_shared_bytes_are_not_read_again_and_again(tilework, samples):
     directory = one[start:end] * 5000
     many = one[:start] + directory + patched(one[end:], 12, struct.pack("<I", len(directory)))
     assert "overlaps" in confined(tilework, many).stderr
+
+
+def test_a_payload_that_is_not_what_its_container_says_is_damage(tilework, samples):
+    bundle = samples.bundle().read_bytes()
+    start = bundle.index(b"\x7fELF")
+    report = inspect(tilework, tilework.write(patched(bundle, start, b"JUNK"), "b"), status=1)
+    assert [error["offset"] for error in report["errors"]] == [start]
+    path = tilework.write(fatbin(entry(b"JUNK" + samples.cubin().read_bytes()[4:], kind=2)), "f")
+    assert "at byte 80" in tilework("extract", path, "-o", "out", status=1).stderr
+    assert not list(tilework.folder.glob("out/*"))
+
+
+def test_the_decoded_size_of_a_damaged_target_is_unknown(tilework, samples):
+    path = tilework.write(fatbin(packed(samples.cubin().read_bytes()))[:-100], "f")
+    assert [target["decoded_bytes"] for target in inspect(tilework, path, status=1)["targets"]] == [
+        None
+    ]

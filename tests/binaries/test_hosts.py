@@ -1,11 +1,15 @@
 """The files that GPU code comes in."""
 
+import bz2
 import gzip
+import io
 import json
+import lzma
 import os
 import struct
 import zipfile
 
+import lz4.frame
 import pytest
 from harness import PROGRAM
 from oracles import Contents, check_sources, inspect, payloads, resource_usage, usage
@@ -192,11 +196,16 @@ def test_code_that_cannot_be_seen_is_not_called_absent(tilework, samples):
     tilework.write(gzip.compress(samples.cubin().read_bytes()), "k.gz")
     with zipfile.ZipFile(tilework.folder / "k.zip", "w", zipfile.ZIP_BZIP2) as archive:
         archive.write(samples.cubin(), "k")
+    tool("tar", "cf", "k.tar", "k.gz", cwd=tilework.folder)
     future = b"CCOB" + struct.pack("<HH", 9, 1) + bytes(100)
     for path, words in [
         ("split.so", "code is elsewhere"),
         ("thin.a", "code is elsewhere"),
         ("k.gz", "unpack it first"),
+        ("k.tar", "unpack it first"),
+        (tilework.write(bz2.compress(b"k", 1), "k.bz2"), "unpack it first"),
+        (tilework.write(lz4.frame.compress(b"k"), "k.lz4"), "unpack it first"),
+        (tilework.write(lzma.compress(b"k", lzma.FORMAT_ALONE), "k.lzma"), "unpack it first"),
         ("k.zip", "method 12"),
         (tilework.write(future, "future"), "version 9"),
     ]:
@@ -204,3 +213,16 @@ def test_code_that_cannot_be_seen_is_not_called_absent(tilework, samples):
         assert words in summary
         assert "no GPU code" not in summary
         assert inspect(tilework, path)["coverage"] == "partial"
+
+
+@pytest.mark.parametrize("offsets_count_the_script", [False, True])
+def test_a_zip_after_a_script_is_opened(tilework, samples, offsets_count_the_script):
+    script = b"#!/usr/bin/env python3\n"
+    stream = io.BytesIO(script if offsets_count_the_script else b"")
+    with zipfile.ZipFile(stream, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(samples.cubin(), "k")
+    data = (b"" if offsets_count_the_script else script) + stream.getvalue()
+    report = inspect(tilework, tilework.write(data, "app"), "--kernels")
+    assert (report["format"], report["coverage"]) == ("zip", "complete")
+    assert [payload["target"] for payload in payloads(report)] == ["sm_90"]
+    check_sources(report, data)

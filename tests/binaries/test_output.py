@@ -293,3 +293,23 @@ def test_interrupt_leaves_a_valid_partial_report(tilework, both):
     assert (report["coverage"], report["errors"]) == ("partial", [])
     assert "interrupted" in str(report["limitations"])
     assert 0 < len(report["kernels"]) < 300 * 40
+
+
+def test_a_flag_is_honoured_or_refused(tilework, both):
+    function = next(k for k in inspect(tilework, both, "--functions")["kernels"] if not k["entry"])
+    assert inspect(tilework, both, "--id", function["id"])["kernels"] == [function]
+    assert "--json" in tilework("inspect", both, "--hash", "--kernels", status=2).stderr
+    counts = tilework("inspect", both, "--summary", "--csv", "--fields", "kernels").stdout.split()
+    assert min(map(int, counts[1:])) > 0
+    assert re.search(
+        "[0-9a-f]{64}", tilework("inspect", both, "--objects", "--fields", "sha256").stdout
+    )
+    assert inspect(tilework, both, "--summary")["objects"] == inspect(tilework, both)["objects"]
+    assert tilework("inspect", both, "--kernels", "--threads", "64").stderr == ""
+
+
+def test_a_target_matches_the_features_that_are_named(tilework, samples):
+    path = samples.code_object("gfx942:sramecc+:xnack-")
+    for pattern in ["gfx942:xnack-", "gfx942:sramecc+", "*xnack-", "gfx9*:xnack-:sramecc+"]:
+        assert inspect(tilework, path, "--kernels", "--target", pattern)["kernels"]
+    assert not inspect(tilework, path, "--kernels", "--target", "gfx942:xnack+")["kernels"]

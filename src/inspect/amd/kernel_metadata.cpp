@@ -113,6 +113,10 @@ class KernelReader {
     if (const auto dynamic =
             properties_->find(yaml_ ? "IsDynamicCallStack" : ".uses_dynamic_stack")) {
       kernel_.dynamic_stack = dynamic->boolean();
+      if (kernel_.dynamic_stack == true) {
+        kernel_.limitations.emplace_back(
+            "private_bytes: this is only the fixed part of a stack that has no bound");
+      }
     }
     if (const auto attributes = yaml_ ? entry_.find("Attrs") : entry_) {
       read_extent(kernel_.launch.required_block,

@@ -15,18 +15,22 @@ struct Closed {
 };
 
 constexpr std::string_view unpack_it = "it is compressed, and was not opened; unpack it first";
-constexpr std::array<Closed, 8> closed_formats{{
+constexpr std::array<Closed, 10> closed_formats{{
     {"\x1F\x8B\x08", "gzip", unpack_it},
     {"\xFD"
      "7zXZ\0"sv,
      "xz", unpack_it},
     {"\x28\xB5\x2F\xFD", "zstd", unpack_it},
-    {"BZh91AY&SY", "bzip2", unpack_it},
+    {"BZh", "bzip2", unpack_it},
+    {"\x04\x22\x4D\x18", "lz4", unpack_it},
+    {"\x5D\0\0"sv, "lzma", unpack_it},
     {"7z\xBC\xAF\x27\x1C", "7z", unpack_it},
     {"\xED\xAB\xEE\xDB", "rpm", unpack_it},
     {"KPAK", "kpack", "it is a ROCm kpack archive, which Tilework does not open"},
     {"!<thin>\n", "thin-ar", "code is elsewhere: a thin archive only names its members' files"},
 }};
+
+constexpr std::uint64_t tar_magic_offset = 257;
 
 /// Sets the format before anything can fail.
 void list_known(Part& self, const Region& region, Discovery& discovery, std::string_view& format) {
@@ -58,6 +62,14 @@ void list_known(Part& self, const Region& region, Discovery& discovery, std::str
   } else if (const bool pe = looks_like_pe(region, head); pe || looks_like_coff(region, head)) {
     format = pe ? "pe" : "coff";
     list_coff(self, region, discovery);
+  } else if (region.peek(tar_magic_offset, 5).view() == "ustar") {
+    format = "tar";
+    self.limit(Inspection::Partial,
+               "it is a tar archive, whose compressed members were not opened; unpack it first");
+    search(self, region, Expect::AnyData, discovery);
+  } else if (const std::optional<std::uint64_t> origin = origin_of_appended_zip(region)) {
+    format = "zip";
+    list_zip(self, region.from(*origin));
   } else {
     search(self, region, Expect::AnyData, discovery);
   }

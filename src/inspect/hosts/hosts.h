@@ -18,6 +18,8 @@ inline constexpr std::string_view ar_magic = "!<arch>\n";
 void list_ar(Part& self, const Region& region);
 
 bool looks_like_zip(const Bytes& head);
+/// For a zip that follows other bytes, as a script's does: where its offsets count from.
+std::optional<std::uint64_t> origin_of_appended_zip(const Region& region);
 void list_zip(Part& self, const Region& region);
 
 }  // namespace tilework::inspect

@@ -54,19 +54,29 @@ Entry parse_entry(const Bytes& fields, const Bytes& variable, std::uint64_t offs
   return entry;
 }
 
-Block read_directory(const Region& region) {
+Block read_tail(const Region& region) {
   const std::uint64_t reach = std::min(region.size(), locator_size + end_size + UINT16_MAX);
-  const Block tail = region.read(region.size() - reach, reach, "the archive's end");
-  // The record ends with a comment, which may hold the magic number too.
-  std::uint64_t at = tail.size();
-  do {
-    at = at == 0 ? std::string_view::npos : tail.view().rfind(end_magic, at - 1);
-    if (at == std::string_view::npos) {
-      fail_at(region.origin() + region.size(), "the zip has no directory, so it is cut short");
-    }
-  } while (!fits(at, end_size, tail.size()) ||
-           !fits(at + end_size, tail.u16(at + 20), tail.size()) ||
-           tail.u16(at + 4) != tail.u16(at + 6));
+  return region.read(region.size() - reach, reach, "the archive's end");
+}
+
+/// The record ends with a comment, which may hold the magic number too.
+std::optional<std::uint64_t> find_end_record(const Bytes& tail) {
+  for (std::uint64_t at = tail.size(); at > 0;) {
+    at = tail.view().rfind(end_magic, at - 1);
+    if (at == std::string_view::npos) break;
+    if (fits(at, end_size, tail.size()) && fits(at + end_size, tail.u16(at + 20), tail.size()) &&
+        tail.u16(at + 4) == tail.u16(at + 6))
+      return at;
+  }
+  return std::nullopt;
+}
+
+Block read_directory(const Region& region) {
+  const Block tail = read_tail(region);
+  const std::optional<std::uint64_t> found = find_end_record(tail);
+  if (!found)
+    fail_at(region.origin() + region.size(), "the zip has no directory, so it is cut short");
+  const std::uint64_t at = *found;
   if (at < locator_size || !tail.view().substr(at - locator_size).starts_with(locator_magic)) {
     return region.read(tail.u32(at + 16), tail.u32(at + 12), "the zip's directory");
   }
@@ -144,6 +154,20 @@ void follow_local_headers(Part& self, const Region& region) {
 
 bool looks_like_zip(const Bytes& head) {
   return head.view().starts_with(local_magic) || head.view().starts_with(end_magic);
+}
+
+std::optional<std::uint64_t> origin_of_appended_zip(const Region& region) {
+  const Block tail = read_tail(region);
+  const std::optional<std::uint64_t> at = find_end_record(tail);
+  if (!at) return std::nullopt;
+  if (*at >= locator_size && tail.view().substr(*at - locator_size).starts_with(locator_magic))
+    return 0;
+  const std::uint64_t end = region.size() - tail.size() + *at;
+  const std::uint64_t size = tail.u32(*at + 12);
+  const std::uint64_t stated = tail.u32(*at + 16);
+  if (!fits(stated, size, end) || region.peek(end - size, 4).view() != central_magic)
+    return std::nullopt;
+  return end - size - stated;
 }
 
 void list_zip(Part& self, const Region& region) {

@@ -322,8 +322,10 @@ class CubinReader {
     read_parameters(kernel, facts, section);
 
     kernel.barriers = cite_number(kernel, facts.barriers, "barriers", "barriers", section);
-    if (!facts.barriers.value)
+    if (!facts.barriers.value) {
       kernel.barriers = elf_.header().abi_version == 7 ? code.flags >> 20U & 0x7fU : 0;
+      if (kernel.barriers != 0U) kernel.sources.push_back({"barriers", elf_.flags_field(code)});
+    }
     if (facts.register_limit.value && number_in(*facts.register_limit.value) != no_register_limit) {
       kernel.registers.limit =
           cite_number(kernel, facts.register_limit, "registers", "register_limit", section);
@@ -377,6 +379,9 @@ class CubinReader {
     if (!facts.spills) {
       kernel.limitations.emplace_back(
           "spills: the code has annotations of a kind that is not known");
+    } else if (!kernel.entry && kernel.frame_bytes != 0U) {
+      kernel.limitations.emplace_back(
+          "spills: ptxas does not mark where a function saves its caller's registers");
     } else if (facts.annotations) {
       kernel.spills = facts.spills;
       kernel.sources.push_back({"spills", elf_.region().locate(*facts.annotations, section)});

@@ -11,9 +11,10 @@
 namespace tilework::inspect {
 namespace {
 
-std::string size_text(std::uint64_t bytes) {
-  if (bytes < 1000) return text("{} B", bytes);
-  auto scaled = static_cast<double>(bytes) / 1000;
+std::string size_text(Count bytes) {
+  if (!bytes) return std::string(Table::unknown);
+  if (*bytes < 1000) return text("{} B", *bytes);
+  auto scaled = static_cast<double>(*bytes) / 1000;
   const char* unit = "kMGTPE";
   for (; scaled >= 999.95; ++unit) scaled /= 1000;
   return text("{:.1f} {}B", scaled, *unit);
@@ -42,7 +43,9 @@ TargetSummary total_of(const std::vector<TargetSummary>& targets) {
     if (summary.kernels) total.kernels = total.kernels.value_or(0) + *summary.kernels;
     total.kernel_coverage = std::max(total.kernel_coverage, summary.kernel_coverage);
     total.encoded_bytes += summary.encoded_bytes;
-    total.decoded_bytes += summary.decoded_bytes;
+    total.decoded_bytes = total.decoded_bytes && summary.decoded_bytes
+                              ? Count(*total.decoded_bytes + *summary.decoded_bytes)
+                              : std::nullopt;
   }
   total.kinds.assign(kinds.begin(), kinds.end());
   return total;
@@ -53,7 +56,7 @@ TargetSummary total_of(const std::vector<TargetSummary>& targets) {
 std::string summary_text(const FileReport& file, bool with_kernels, Count width) {
   if (!file.format) return "";
   std::string out = text("{}: {}, {}", escaped(file.path),
-                         *file.format == "unknown" ? "data" : *file.format, size_text(*file.size));
+                         *file.format == "unknown" ? "data" : *file.format, size_text(file.size));
   out += has_no_code(file) ? ", no GPU code\n" : "\n";
   if (file.sha256) out += text("  SHA-256 {}\n", *file.sha256);
 

@@ -158,8 +158,8 @@ class ReportWriter {
       }
       out_ << ']';
     };
-    if (view != View::Summary) whole_list(View::Objects, file.objects);
-    if (view != View::Summary && view != View::Kernels) out_ << ", \"kernels\": []";
+    whole_list(View::Objects, file.objects);
+    if (view != View::Kernels) out_ << ", \"kernels\": []";
     whole_list(View::Summary, file.targets);
     JsonObject json(out_, true);
     add_file_facts(json, file, options_.kernels);
@@ -248,7 +248,19 @@ Outcome write_report(Paths paths, const Options& options, const Presentation& pr
                      const std::function<void(std::string_view)>& write) {
   const View view = presentation.view;
   Options needed = options;
-  needed.kernels |= view == View::Kernels;
+  needed.kernels |= view == View::Kernels || options.functions;
+  std::vector<std::string> named = presentation.fields;
+  if (presentation.sort)
+    named.push_back(presentation.sort->substr(0, presentation.sort->find(':')));
+  for (const std::string& field : named) {
+    const std::string_view column = find_column(view, field).name;
+    needed.kernels |= column.starts_with("kernel") || column == "function_count";
+    needed.hash |= column == "sha256";
+  }
+  if (options.hash && view != View::Objects && presentation.format != Format::Json &&
+      !is_prose(presentation)) {
+    throw Error("these rows have no place for a hash; use --json or --objects", ErrorKind::Usage);
+  }
   if (options.filter.name && view != View::Kernels && view != View::Ptx) {
     throw Error("a name selects kernels, which this view does not list", ErrorKind::Usage);
   }
