@@ -51,7 +51,8 @@ class ZstdStream {
   ZstdStream() { ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, zstd_max_window_log); }
 
   Step step(const Bytes& input, std::span<char> output) {
-    ZSTD_inBuffer in{input.view().data(), input.size(), 0};
+    const std::string_view bytes = input.view();
+    ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
     ZSTD_outBuffer out{output.data(), output.size(), 0};
     const std::size_t left =
         checked_zstd(ZSTD_decompressStream(context_.get(), &out, &in), input.origin());

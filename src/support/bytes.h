@@ -53,7 +53,8 @@ class Bytes {
   template <std::unsigned_integral Number>
   Number number(std::uint64_t offset, std::endian order = std::endian::little) const {
     Number value = 0;
-    std::memcpy(&value, slice(offset, sizeof value).data_.data(), sizeof value);
+    const Bytes field = slice(offset, sizeof value);
+    std::memcpy(&value, field.data_.data(), field.data_.size());
     if (order == std::endian::little) return value;
     return static_cast<Number>(__builtin_bswap64(value) >> (64 - 8 * sizeof value));
   }

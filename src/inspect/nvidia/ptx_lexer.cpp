@@ -110,9 +110,10 @@ std::uint64_t PtxLexer::take_number() {
                                                                                 : digits.size());
   }
   std::uint32_t number = 0;
-  const char* last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, number, base);
-  if (error != std::errc() || end != last) fail_here("a whole number of 32 bits");
+  const auto [end, error] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
+  if (error != std::errc() || end != digits.data() + digits.size())
+    fail_here("a whole number of 32 bits");
   take();
   return number;
 }
