@@ -1,12 +1,23 @@
 cmake_minimum_required(VERSION 3.25)
 project(tilework VERSION 0.1.0 LANGUAGES C CXX)
 
+# `./dev wheel` packs the module that the release preset has built, and so compiles nothing twice.
+if(TILEWORK_BUILT_MODULE)
+  install(PROGRAMS ${TILEWORK_BUILT_MODULE} DESTINATION tilework)
+  install(FILES python/tilework.pth DESTINATION .)
+  return()
+endif()
+
 option(TILEWORK_BUILD_TESTS "Build the tests and the benchmarks' peers" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# The same objects go into the program and into the Python module.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 find_program(CCACHE ccache)
@@ -22,9 +33,10 @@ add_link_options(LINKER:--build-id=sha1 LINKER:--gc-sections LINKER:--as-needed)
 
 include(cmake/dependencies.cmake)
 
-# Each folder of src/ is one library, made of all its sources.
+# Each folder of src/ is one library, made of all its sources but main.cpp.
 function(tilework_component name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(tilework_${name} STATIC ${sources})
   target_include_directories(tilework_${name} PUBLIC include src)
   target_compile_features(tilework_${name} PUBLIC cxx_std_20)
@@ -37,22 +49,33 @@ tilework_component(ir tilework_support)
 tilework_component(bytecode tilework_ir)
 tilework_component(basic tilework_ir PRIVATE nlohmann_json::nlohmann_json)
 tilework_component(checker tilework_ir)
-tilework_component(inspect tilework_support PRIVATE inspect_libraries TBB::tbb)
+target_compile_options(tilework_checker PRIVATE $<$<CONFIG:Release>:-O3>)
+tilework_component(inspect tilework_support PRIVATE tilework_bytecode inspect_libraries TBB::tbb)
 tilework_component(cuda tilework_bytecode tilework_inspect)
 tilework_component(cpu tilework_ir PRIVATE llvm sleef TBB::tbb)
 target_precompile_headers(tilework_cpu PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/Module.h>)
 tilework_component(api tilework_support tilework_inspect PRIVATE tilework_basic tilework_bytecode tilework_checker
-                   tilework_cpu tilework_cuda)
+                   tilework_cpu tilework_cuda nlohmann_json::nlohmann_json)
 target_compile_definitions(tilework_api PRIVATE TILEWORK_VERSION="${PROJECT_VERSION}")
 add_library(tilework::tilework ALIAS tilework_api)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-add_executable(tilework ${cli_sources})
-target_link_libraries(tilework PRIVATE tilework_api CLI11::CLI11)
+tilework_component(cli tilework_api CLI11::CLI11)
+
+function(defer_llvm_start target)
+  if(LLD)
+    target_link_options(${target} PRIVATE LINKER:-T,${PROJECT_SOURCE_DIR}/cmake/defer_llvm_start.ld)
+  endif()
+endfunction()
+
+add_executable(tilework src/cli/main.cpp)
+target_link_libraries(tilework PRIVATE tilework_cli)
 # As a position-independent program, relocating LLVM's tables costs more than compiling a kernel.
 target_link_options(tilework PRIVATE -no-pie)
-if(LLD)
-  target_link_options(tilework PRIVATE LINKER:-T,${PROJECT_SOURCE_DIR}/cmake/defer_llvm_start.ld)
+defer_llvm_start(tilework)
+
+# scikit-build-core and ./dev each name the interpreter that the module is for.
+if(EXISTS "${Python_EXECUTABLE}")
+  add_subdirectory(python)
 endif()
 
 if(TILEWORK_BUILD_TESTS)

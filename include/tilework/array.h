@@ -13,12 +13,31 @@
 
 namespace tilework {
 
-enum class DType : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
+enum class DType : std::uint8_t {
+  Bool,
+  I8,
+  I16,
+  I32,
+  I64,
+  U8,
+  U16,
+  U32,
+  U64,
+  F16,
+  BF16,
+  F32,
+  F64,
+  F8E4M3FN,
+  F8E5M2,
+  F8E8M0FNU
+};
 
 /// NumPy's name for the type, such as "float32".
 std::string_view name_of(DType type);
 std::size_t size_of(DType type);
 bool is_float(DType type);
+/// False for bfloat16 and the 8-bit floats.
+bool is_numpy_type(DType type);
 
 using Shape = std::vector<std::int64_t>;
 
@@ -29,6 +48,11 @@ class Array {
   /// A new array of zeros. Throws Error if it cannot fit in this machine's memory.
   Array(DType type, Shape shape);
 
+  /// Elements that something else holds, which `data` keeps alive. They are not copied.
+  Array(DType type, Shape shape, std::shared_ptr<std::byte> data);
+
+  /// A copy of elements that lie at these strides, which count elements.
+  static Array gather(DType type, Shape shape, const Shape& strides, const std::byte* first);
   static Array integer(std::int64_t value);
   static Array real(double value);
 
@@ -60,7 +84,7 @@ using Arrays = std::map<std::string, Array>;
 
 Array load_npy(const std::filesystem::path& path);
 Arrays load_npz(const std::filesystem::path& path);
-/// NumPy has no bfloat16, so such an array is saved as float32, which holds it exactly.
+/// An array of a type that NumPy lacks is saved as float32, which holds it exactly.
 void save_npz(const std::filesystem::path& path, const Arrays& arrays);
 
 }  // namespace tilework

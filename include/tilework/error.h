@@ -9,7 +9,7 @@
 
 namespace tilework {
 
-enum class Severity : std::uint8_t { Error, Warning };
+enum class Severity : std::uint8_t { Error, Warning, Note };
 
 /// A message and the place it is about. Parts of the place that do not apply are empty or 0.
 struct Diagnostic {

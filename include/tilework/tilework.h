@@ -8,6 +8,7 @@
 #include "tilework/array.h"
 #include "tilework/error.h"
 #include "tilework/inspect.h"
+#include "tilework/kernel.h"
 #include "tilework/program.h"
 
 namespace tilework {

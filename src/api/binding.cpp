@@ -10,15 +10,6 @@
 namespace tilework::api {
 namespace {
 
-Array converted(const std::string& name, const Array& given, DType type) {
-  try {
-    return given.converted(type);
-  } catch (const Error& error) {
-    fail("{} is {}, and is given as {}: {}", name, name_of(type), name_of(given.type()),
-         error.diagnostics().front().message);
-  }
-}
-
 class Binder {
  public:
   Binder(const ir::Program& program, Arrays inputs, const RunOptions& options)
@@ -79,11 +70,7 @@ class Binder {
       const DType type = ir::dtype_of(scalar.type);
       Array value(type, {});
       if (const Array* array = given(scalar.name)) {
-        if (array->size() != 1) {
-          fail("{} is a scalar, of shape (), but is given an array of shape {}", scalar.name,
-               tuple_text(array->shape()));
-        }
-        std::ranges::copy(converted(scalar.name, *array, type).bytes(), value.bytes().begin());
+        value = scalar_input(scalar.name, *array, type);
       } else if (scalar.sets_size) {
         unknown_sizes_.push_back(&scalar);
       } else if (options_.random) {
@@ -104,7 +91,7 @@ class Binder {
   }
 
   void compute_sizes() {
-    ir::Program sizing{.module = program_.sizes, .launches = {{}}};
+    ir::Program sizing{.module = program_.sizes, .buffers = {{"the sizes"}}, .launches = {{}}};
     for (std::size_t i = 0; i < program_.scalars.size(); ++i) {
       sizing.launches[0].arguments.push_back({ir::Argument::Kind::Scalar, i});
     }
@@ -197,6 +184,24 @@ class Binder {
 
 }  // namespace
 
+Array converted(const std::string& name, const Array& given, DType type) {
+  try {
+    return given.converted(type);
+  } catch (const Error& error) {
+    fail("{} is {}, and is given as {}: {}", name, name_of(type), name_of(given.type()),
+         error.diagnostics().front().message);
+  }
+}
+
+Array scalar_input(const std::string& name, const Array& given, DType type) {
+  if (given.size() != 1)
+    fail("{} is a scalar, of shape (), but is given an array of shape {}", name,
+         tuple_text(given.shape()));
+  Array value(type, {});
+  std::ranges::copy(converted(name, given, type).bytes(), value.bytes().begin());
+  return value;
+}
+
 Bound bind(const ir::Program& program, Arrays inputs, const RunOptions& options) {
   return Binder(program, std::move(inputs), options).run();
 }
@@ -211,6 +216,9 @@ Array random_array(DType type, const Shape& shape, std::string_view name) {
   } else {
     for (std::int8_t& value : drawn.elements<std::int8_t>())
       value = static_cast<std::int8_t>(1 + generator() % 9);
+  }
+  if (type == DType::Bool) {
+    for (std::int8_t& value : drawn.elements<std::int8_t>()) value %= 2;
   }
   return drawn.converted(type);
 }

@@ -16,8 +16,15 @@ struct Bound {
 /// `inputs` have the program's exact names. Throws Error with every missing or misshapen one.
 Bound bind(const ir::Program& program, Arrays inputs, const RunOptions& options);
 
+/// As Array::converted, with the input's name in any error.
+Array converted(const std::string& name, const Array& given, DType type);
+Array scalar_input(const std::string& name, const Array& given, DType type);
+
 /// Floats lie in [-1, 1) and integers in 1 to 9. The values depend only on the arguments.
 Array random_array(DType type, const Shape& shape, std::string_view name);
+
+/// Throws Error if no device could launch it.
+void check_grid(const ir::Grid& grid, std::int64_t least_extent, ErrorKind kind);
 
 struct ChosenGrid {
   ir::Grid grid;

@@ -81,15 +81,19 @@ ChosenGrid choose_grid(const ir::Program& program, const ir::Launch& launch,
   } else {
     chosen = derive(program, launch, shapes, options.warn);
   }
-  const auto [least, most] = std::ranges::minmax(chosen.grid);
-  if (least < (options.grid ? 1 : 0) || most > INT32_MAX ||
-      ir::element_count({chosen.grid.begin(), chosen.grid.end()}) > max_blocks) {
+  check_grid(chosen.grid, options.grid ? 1 : 0, options.grid ? ErrorKind::Usage : ErrorKind::Input);
+  return chosen;
+}
+
+void check_grid(const ir::Grid& grid, std::int64_t least_extent, ErrorKind kind) {
+  const auto [least, most] = std::ranges::minmax(grid);
+  if (least < least_extent || most > INT32_MAX ||
+      grid[0] * grid[1] > max_blocks / std::max<std::int64_t>(grid[2], 1)) {
     throw Error(
         text("the grid is {}, but each axis must be from 1 to {}, with at most 2^62 blocks in all",
-             tuple_text(chosen.grid), INT32_MAX),
-        options.grid ? ErrorKind::Usage : ErrorKind::Input);
+             tuple_text(grid), INT32_MAX),
+        kind);
   }
-  return chosen;
 }
 
 }  // namespace tilework::api

@@ -8,18 +8,19 @@
 namespace tilework::api {
 namespace {
 
-std::vector<std::string> input_names(const ir::Program& program) {
-  std::vector<std::string> names;
-  names.reserve(program.scalars.size() + program.buffers.size());
-  for (const ir::ScalarParameter& scalar : program.scalars) names.push_back(scalar.name);
-  for (const ir::Buffer& buffer : program.buffers) {
-    if (buffer.is_input) names.push_back(buffer.name);
-  }
+std::vector<std::string> input_names(const InputNames& program) {
+  std::vector<std::string> names = program.scalars;
+  names.insert(names.end(), program.arrays.begin(), program.arrays.end());
+  for (const std::string& list : program.lists) names.push_back(text("{0}_0, {0}_1, ...", list));
   return names;
 }
 
 /// A type suffix may be left out, since shells and Python's keyword arguments dislike them.
-std::optional<std::string> find_input(const ir::Program& program, const std::string& name) {
+std::optional<std::string> find_input(const InputNames& program, const std::string& name) {
+  for (const std::string& list : program.lists) {
+    if (name.starts_with(list + '_') && parse_number<std::uint32_t>(name.substr(list.size() + 1)))
+      return name;
+  }
   std::vector<std::string> matches;
   for (const std::string& known : input_names(program)) {
     if (known == name) return known;
@@ -32,16 +33,16 @@ std::optional<std::string> find_input(const ir::Program& program, const std::str
   return matches.empty() ? std::nullopt : std::optional(matches.front());
 }
 
-std::string not_an_input(const ir::Program& program, const std::string& name) {
+std::string not_an_input(const InputNames& program, const std::string& name) {
   const std::vector<std::string> names = input_names(program);
-  const bool is_output = std::ranges::count(program.buffers, name, &ir::Buffer::name) > 0;
+  const bool is_output = std::ranges::count(program.outputs, name) > 0;
   return text("{} is {}; {}", printable(name),
               is_output ? "only an OUTPUT of this program, so it starts as zeros"
                         : "not an input of this program",
               names.empty() ? "the program has no inputs" : "the inputs are " + join(names, ", "));
 }
 
-std::string require_input(const ir::Program& program, const std::string& name) {
+std::string require_input(const InputNames& program, const std::string& name) {
   std::optional<std::string> exact = find_input(program, name);
   if (!exact) throw Error(not_an_input(program, name));
   return std::move(*exact);
@@ -51,21 +52,34 @@ void add(Arrays& inputs, const std::string& name, Array value) {
   if (!inputs.emplace(name, std::move(value)).second) fail("{} is given more than once", name);
 }
 
-Array read_value(const ir::Program& program, const std::string& name, const std::string& written) {
+Array read_value(const InputNames& program, const std::string& name, const std::string& written) {
   const std::string_view digits =
       std::string_view(written).substr(written.starts_with('+') ? 1 : 0);
   if (const auto integer = parse_number<std::int64_t>(digits)) return Array::integer(*integer);
+  if (const auto large = parse_number<std::uint64_t>(digits)) {
+    const Array value(DType::U64, {});
+    value.elements<std::uint64_t>()[0] = *large;
+    return value;
+  }
   if (const auto real = parse_number<double>(digits)) return Array::real(*real);
   std::error_code error;
   if (std::filesystem::exists(written, error)) return load_npy(written);
-  const bool is_scalar = std::ranges::count(program.scalars, name, &ir::ScalarParameter::name) > 0;
+  const bool is_scalar = std::ranges::count(program.scalars, name) > 0;
   fail("{} is given as '{}', which is {}", name, printable(written),
        is_scalar ? "neither a number nor a file" : "no file");
 }
 
 }  // namespace
 
-Arrays read_inputs(const ir::Program& program, std::span<const std::string> arguments,
+InputNames names_of(const ir::Program& program) {
+  InputNames names;
+  for (const ir::ScalarParameter& scalar : program.scalars) names.scalars.push_back(scalar.name);
+  for (const ir::Buffer& buffer : program.buffers)
+    (buffer.is_input ? names.arrays : names.outputs).push_back(buffer.name);
+  return names;
+}
+
+Arrays read_inputs(const InputNames& program, std::span<const std::string> arguments,
                    const WarningHandler& warn) {
   Arrays inputs;
   for (const std::string& argument : arguments) {
@@ -91,7 +105,7 @@ Arrays read_inputs(const ir::Program& program, std::span<const std::string> argu
   return inputs;
 }
 
-Arrays with_exact_names(const ir::Program& program, Arrays inputs) {
+Arrays with_exact_names(const InputNames& program, Arrays inputs) {
   Arrays exact;
   for (auto& [name, array] : inputs) add(exact, require_input(program, name), std::move(array));
   return exact;

@@ -1,4 +1,4 @@
-// Matches what a caller supplies to a Program's inputs by name.
+// Matches what a caller supplies to a program's inputs by name.
 #pragma once
 
 #include "ir/program.h"
@@ -6,11 +6,20 @@
 
 namespace tilework::api {
 
+struct InputNames {
+  std::vector<std::string> scalars;
+  std::vector<std::string> arrays;
+  std::vector<std::string> lists;  ///< The members of `x` are `x_0`, `x_1` and so on.
+  std::vector<std::string> outputs;
+};
+
+InputNames names_of(const ir::Program& program);
+
 /// See Program::read_inputs.
-Arrays read_inputs(const ir::Program& program, std::span<const std::string> arguments,
+Arrays read_inputs(const InputNames& names, std::span<const std::string> arguments,
                    const WarningHandler& warn);
 
 /// The same arrays under the program's own names. Throws Error at a name that is no input.
-Arrays with_exact_names(const ir::Program& program, Arrays inputs);
+Arrays with_exact_names(const InputNames& names, Arrays inputs);
 
 }  // namespace tilework::api

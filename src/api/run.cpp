@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "api/binding.h"
-#include "api/inputs.h"
 #include "checker/checker.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
@@ -23,11 +21,24 @@ double seconds_of(const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+std::unique_ptr<ir::Device> open_device(const ir::Program& program, const ir::Bindings& bindings,
+                                        const RunOptions& options) {
+  if (options.device == Device::Checker) return checker::open(program, bindings);
+  if (options.device == Device::Cuda) return cuda::open(program, bindings, options.repeat > 1);
+  return cpu::open(program, bindings, options.threads.value_or(cpu::default_threads()),
+                   cpu::host_target());
+}
+
+}  // namespace
+
 void check_options(const RunOptions& options) {
   if (options.repeat < 1) {
     throw Error(text("the repeat count is {}, but must be at least 1", options.repeat),
                 ErrorKind::Usage);
   }
+  if (options.max_steps && (*options.max_steps < 1 || options.device != Device::Checker))
+    throw Error("a step limit must be at least 1, and needs the checker (--check)",
+                ErrorKind::Usage);
   if (!options.threads) return;
   if (*options.threads < 1 || *options.threads > max_threads) {
     throw Error(
@@ -40,19 +51,12 @@ void check_options(const RunOptions& options) {
   }
 }
 
-std::unique_ptr<ir::Device> open_device(const ir::Program& program, const ir::Bindings& bindings,
-                                        const RunOptions& options) {
-  if (options.device == Device::Checker) return checker::open(program, bindings);
-  if (options.device == Device::Cuda) return cuda::open(program, bindings, options.repeat > 1);
-  return cpu::open(program, bindings, options.threads.value_or(cpu::default_threads()),
-                   cpu::host_target());
+ir::RunControl control_of(const RunOptions& options) {
+  return {options.print ? options.print : write_stdout, options.interrupt,
+          options.max_steps.value_or(INT64_MAX)};
 }
 
-}  // namespace
-
-RunResult run(const ir::Program& program, Arrays inputs, const RunOptions& options) {
-  check_options(options);
-  Bound bound = bind(program, with_exact_names(program, std::move(inputs)), options);
+RunResult execute(const ir::Program& program, const Bound& bound, const RunOptions& options) {
   const std::vector<Array>& buffers = bound.bindings.buffers;
   RunResult result{.scalars = bound.scalars,
                    .grid = bound.bindings.grids.back(),
@@ -67,7 +71,7 @@ RunResult run(const ir::Program& program, Arrays inputs, const RunOptions& optio
   result.prepare_seconds =
       seconds_of([&] { device = open_device(program, bound.bindings, options); });
   result.device = device->description();
-  ir::RunControl control{options.print ? options.print : write_stdout, options.interrupt};
+  ir::RunControl control = control_of(options);
   for (int launch = 0; launch < options.repeat; ++launch) {
     for (const auto& [index, original] : originals) {
       if (launch == 0) break;

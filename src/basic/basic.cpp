@@ -159,6 +159,7 @@ class KernelLowering {
 
   void finish() {
     l_.b.op(ir::Opcode::Return, {});
+    kernel_.defines_overflow = true;
     ir::share_common_values(kernel_);
     ir::remove_dead_code(kernel_);
     ir::order_with_tokens(kernel_);
@@ -169,6 +170,8 @@ class KernelLowering {
         data.values.push_back(ir::float_bits(value->number, Scalar::F64));
       }
       data.values.resize(std::bit_ceil(data.values.size()));  // A global's type is a tile.
+      data.count = std::ssize(data.values);
+      data.alignment = sizeof(double);
     }
     ir::verify(module_);
   }

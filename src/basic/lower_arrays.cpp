@@ -109,9 +109,9 @@ void open_parameter(Lowering& l, std::size_t array, Value pointer) {
   const Value whole =
       b.op(Opcode::MakeTensorView, {tensor}, {{pointer}, dynamic_extents, dynamic_strides})
           .result();
-  values.view =
-      b.op(Opcode::MakePartitionView, {Type::partition_view(tensor, symbol.shape, true)}, {{whole}})
-          .result();
+  values.view = b.op(Opcode::MakePartitionView,
+                     {Type::partition_view(tensor, symbol.shape, ir::Padding::Zero)}, {{whole}})
+                    .result();
 }
 
 void open_local(Lowering& l, std::size_t array) {

@@ -46,11 +46,13 @@ Encoder& Encoder::section(Section id, std::size_t alignment, const Encoder& payl
 
 std::uint64_t Table::intern(const std::string& item) {
   const auto [entry, is_new] = numbers_.try_emplace(item, offsets_.size());
-  if (is_new) {
-    offsets_.push_back(items_.size());
-    items_ += item;
-  }
+  if (is_new) append(item);
   return entry->second;
+}
+
+void Table::append(const std::string& item) {
+  offsets_.push_back(items_.size());
+  items_ += item;
 }
 
 void Table::write(Encoder& out, std::size_t offset_width) const {

@@ -37,6 +37,8 @@ class Table {
  public:
   std::uint64_t intern(const std::string& item);
   std::uint64_t intern(const Encoder& item) { return intern(item.data()); }
+  /// Gives the item the next number, whatever came before.
+  void append(const std::string& item);
   bool empty() const { return offsets_.empty(); }
   void write(Encoder& out, std::size_t offset_width) const;
 

@@ -1,147 +1,117 @@
 #include "bytecode/writer.h"
 
-#include <algorithm>
 #include <filesystem>
-#include <numeric>
 
-#include "bytecode/encoder.h"
-#include "support/error.h"
+#include "bytecode/layout.h"
+#include "bytecode/output_tables.h"
+#include "bytecode/versions.h"
 
 namespace tilework::bytecode {
 namespace {
 
 using ir::Arity;
+using ir::DebugKind;
 using ir::Encoding;
-using ir::Scalar;
-using ir::Type;
+using ir::Hint;
 using ir::Version;
 
-/// The tables that a module's functions refer to.
-struct Tables {
-  Version version;
-  Table strings;
-  Table types;
-  Table constants;
-  Table debug;
+Hint& member_of(Hint& dictionary, const std::string& key) {
+  const auto found = std::ranges::find(dictionary.members, key, &Hint::key);
+  return found != dictionary.members.end() ? *found
+                                           : dictionary.members.emplace_back(Hint{.key = key});
+}
 
-  std::uint64_t scalar(Scalar element) { return types.intern(Encoder().byte(element)); }
-
-  /// From 13.4 pointers and tensor views open with flags for attributes, of which we set none.
-  Encoder pointer_like(TypeTag tag, Scalar element) {
-    Encoder item;
-    item.byte(tag);
-    if (version >= Version::V13_4) item.varint(0);
-    return item.varint(scalar(element));
+Hint for_version(Hint hints, const WriteOptions& options) {
+  const auto general = std::ranges::find(hints.members, "default", &Hint::key);
+  if (options.version >= Version::V13_3 || general == hints.members.end()) return hints;
+  const std::vector<Hint> defaults = std::move(general->members);
+  hints.members.erase(general);
+  std::vector<Hint>& own = member_of(hints, options.target).members;
+  for (const Hint& hint : defaults) {
+    if (std::ranges::count(own, hint.key, &Hint::key) == 0) own.push_back(hint);
   }
+  return hints;
+}
 
-  std::uint64_t type(const Type& t) {
-    Encoder item;
-    switch (t.kind) {
-      case Type::Kind::Token: item.byte(TypeTag::Token); break;
-      case Type::Kind::Tile: {
-        const std::uint64_t element =
-            t.pointer ? types.intern(pointer_like(TypeTag::Pointer, t.element)) : scalar(t.element);
-        item.byte(TypeTag::Tile).varint(element).integers(t.shape, 8);
-        break;
-      }
-      case Type::Kind::TensorView:
-        item = pointer_like(TypeTag::TensorView, t.element);
-        item.integers(t.extents, 8).integers(t.strides, 8);
-        break;
-      case Type::Kind::PartitionView: {
-        Shape dimension_map(t.shape.size());
-        std::iota(dimension_map.begin(), dimension_map.end(), 0);
-        item.byte(TypeTag::PartitionView);
-        if (version >= Version::V13_3) item.byte(t.zero_padded);
-        item.integers(t.shape, 4).varint(type(t.tensor())).integers(dimension_map, 4);
-        if (version < Version::V13_3) item.byte(t.zero_padded);
-        if (t.zero_padded) item.byte(zero_padding);
-      }
-    }
-    return types.intern(item);
+void write_promise(Encoder& out, const ir::Promise& promise) {
+  const auto pair = [&](std::optional<std::int64_t> first, std::optional<std::int64_t> second) {
+    out.byte((first ? 1 : 0) | (second ? 2 : 0));
+    if (first) out.signed_varint(*first);
+    if (second) out.signed_varint(*second);
+  };
+  if (promise.kind == ir::Promise::Kind::SameElements) {
+    out.byte(AttributeTag::SameElements).integers(promise.groups, 8);
+  } else if (promise.kind == ir::Promise::Kind::Bounded) {
+    out.byte(AttributeTag::Bounded);
+    pair(promise.least, promise.most);
+  } else {
+    out.byte(AttributeTag::Divisible).varint(promise.divisor);
+    pair(promise.every, promise.along);
   }
-
-  std::uint64_t constant(std::span<const ir::Bits> values, Scalar element) {
-    const auto width = static_cast<std::size_t>(ir::byte_size(element));
-    Encoder item;
-    item.varint(values.size() * width);
-    // An i1 splat is a byte of equal bits.
-    for (const ir::Bits bits : values) item.fixed(element == Scalar::I1 ? 0 - bits : bits, width);
-    return constants.intern(item);
-  }
-
-  void number(Encoder& out, ir::Bits bits, Scalar element) {
-    const bool real = ir::is_float(element);
-    out.byte(real ? AttributeTag::Float : AttributeTag::Integer).varint(scalar(element));
-    if (real) {
-      out.signed_varint(static_cast<std::int64_t>(bits));
-    } else {
-      out.varint(bits);
-    }
-  }
-
-  /// Debug attributes count from 1, since 0 means unknown.
-  std::uint64_t debug_attribute(DebugTag tag, std::initializer_list<std::uint64_t> fields) {
-    Encoder item;
-    item.byte(tag);
-    for (const std::uint64_t field : fields) item.varint(field);
-    return debug.intern(item) + 1;
-  }
-};
+}
 
 class FunctionWriter {
  public:
-  FunctionWriter(const ir::Module& module, const ir::Kernel& kernel, Tables& tables,
-                 std::vector<std::uint64_t>& locations)
+  FunctionWriter(const ir::Module& module, const ir::Kernel& kernel, const WriteOptions& options,
+                 OutputTables& tables, std::vector<std::uint64_t>& locations)
       : module_(module),
         kernel_(kernel),
+        options_(options),
         tables_(tables),
         locations_(locations),
         numbers_(kernel.types.size()) {}
 
-  void write(Encoder& out, std::size_t debug_index, const WriteOptions& options) {
+  void write(Encoder& out, std::size_t debug_index) {
     Encoder signature;
     signature.byte(TypeTag::Function);
     define(signature, kernel_.body.arguments);
     signature.varint(0);
     out.varint(tables_.strings.intern(kernel_.name)).varint(tables_.types.intern(signature));
-    out.byte(function_is_entry | (options.num_ctas ? function_has_hints : 0)).varint(debug_index);
-    if (options.num_ctas) {
-      out.byte(AttributeTag::Hints).varint(1).varint(tables_.strings.intern(options.target));
-      out.byte(AttributeTag::Dictionary).varint(1).varint(tables_.strings.intern("num_cta_in_cga"));
-      tables_.number(out, *options.num_ctas, Scalar::I32);
-    }
-    if (module_.source) open_scope(module_.source->name);
+    const bool hinted = kernel_.hints || options_.num_ctas;
+    out.byte(function_is_entry | (hinted ? function_has_hints : 0) |
+             (kernel_.is_private ? function_is_private : 0));
+    out.varint(debug_index);
+    if (hinted) tables_.members(out.byte(AttributeTag::Hints), entry_hints());
+    if (module_.source && kernel_.at.offset == 0) open_scope(module_.source->name);
     locate(kernel_.at);
     for (const ir::Op& each : kernel_.body.ops) op(each);
     out.varint(code_.data().size()).bytes(code_.data());
   }
 
  private:
+  Hint entry_hints() const {
+    Hint hints = for_version(kernel_.hints.value_or(Hint{}), options_);
+    if (!options_.num_ctas) return hints;
+    Hint& ctas = member_of(member_of(hints, options_.target), "num_cta_in_cga");
+    ctas = {Hint::Kind::Number, ctas.key, ir::Scalar::I32,
+            static_cast<ir::Bits>(*options_.num_ctas)};
+    return hints;
+  }
+
+  /// For a kernel that comes from source text, and so has positions but no debug entries.
   void open_scope(const std::filesystem::path& path) {
-    Table& strings = tables_.strings;
-    const std::uint64_t file = tables_.debug_attribute(
-        DebugTag::File, {strings.intern(path.filename()), strings.intern(path.parent_path())});
-    const std::uint64_t unit = tables_.debug_attribute(DebugTag::CompileUnit, {file});
-    const std::uint64_t name = strings.intern(kernel_.name);
-    const auto line = static_cast<std::uint64_t>(kernel_.at.line);
-    scope_ = tables_.debug_attribute(DebugTag::Subprogram, {file, line, name, name, unit, line});
-    file_name_ = strings.intern(path);
+    const ir::DebugField file{
+        tables_.debug_entry({DebugKind::File, {{0, path.filename()}, {0, path.parent_path()}}})};
+    const ir::DebugField unit{tables_.debug_entry({DebugKind::CompileUnit, {file}})};
+    const ir::DebugField name{0, kernel_.name};
+    const ir::DebugField line{static_cast<std::uint64_t>(kernel_.at.line)};
+    scope_ = tables_.debug_entry({DebugKind::Subprogram, {file, line, name, name, unit, line}});
   }
 
-  void locate(Position at) {
-    const auto line = static_cast<std::uint64_t>(at.line);
-    const auto column = static_cast<std::uint64_t>(at.column);
-    locations_.push_back(scope_ == 0 ? 0
-                                     : tables_.debug_attribute(DebugTag::Location,
-                                                               {scope_, file_name_, line, column}));
+  void locate(const ir::Origin& at) {
+    const ir::DebugField line{static_cast<std::uint64_t>(at.line)};
+    const ir::DebugField column{static_cast<std::uint64_t>(at.column)};
+    locations_.push_back(
+        scope_ == 0 ? at.debug_id
+                    : tables_.debug_entry({DebugKind::Location,
+                                           {{scope_}, {0, module_.source->name}, line, column}}));
   }
 
-  void number(const ir::Values& values) {
+  void number(std::span<const ir::Value> values) {
     for (const ir::Value value : values) numbers_[value.id] = next_number_++;
   }
 
-  void types(Encoder& out, const ir::Values& values) {
+  void types(Encoder& out, std::span<const ir::Value> values) {
     for (const ir::Value value : values) out.varint(tables_.type(kernel_.type(value)));
   }
 
@@ -150,129 +120,124 @@ class FunctionWriter {
     number(arguments);
   }
 
-  static std::ptrdiff_t count(const ir::OpInfo& spec, Arity arity) {
-    return std::ranges::count(spec.operands, arity, &ir::OperandSpec::arity);
+  static bool is_present(const ir::Op& op, const ir::AttrSpec& spec) {
+    return !spec.optional || std::ranges::count(op.attributes, spec.key, &ir::Attribute::key) > 0;
   }
 
-  // The word is present if this version gives the op any flag or optional part. No op in the
-  // table has such parts from two versions, so the bits are in table order.
-  void flags(const ir::Op& op) {
+  void flags(const ir::Op& op, const Layout& layout) {
     std::uint64_t word = 0;
     unsigned bits = 0;
     const auto add = [&](bool set) { word |= std::uint64_t{set} << bits++; };
     for (const ir::AttrSpec& spec : op.info().attributes) {
-      if (spec.since > tables_.version) continue;
-      if (spec.optional || ir::info(spec.key).encoding == Encoding::Flag) add(op.flag(spec.key));
+      if (layout.has_bit(spec)) add(spec.optional ? is_present(op, spec) : op.flag(spec.key));
     }
     for (std::size_t i = 0; i < op.operands.size(); ++i) {
-      if (op.info().operands[i].arity == Arity::Optional) add(!op.operands[i].empty());
+      if (layout.has_bit(op.info().operands[i])) add(!op.operands[i].empty());
     }
     if (bits > 0) code_.varint(word);
   }
 
   void attribute(const ir::Op& op, ir::Attr key) {
     const auto value = static_cast<std::uint64_t>(op.integer(key));
+    const Shape& list = op.list(key);
     switch (ir::info(key).encoding) {
-      case Encoding::Enum: code_.byte(value); break;
+      case Encoding::Enum:
+      case Encoding::Bool: code_.byte(value); break;
       case Encoding::Integer: code_.varint(value); break;
       case Encoding::String: code_.varint(tables_.strings.intern(op.string(key))); break;
       case Encoding::Constant:
-        code_.varint(tables_.constant({&value, 1}, kernel_.type(op.result()).element));
+        code_.varint(tables_.constant(
+            list.empty() ? std::vector{value} : std::vector<ir::Bits>(list.begin(), list.end()),
+            kernel_.type(op.result()).element));
         break;
-      case Encoding::IntegerList: code_.integers(op.list(key), 4); break;
+      case Encoding::IntegerList: code_.integers(list, 4); break;
       case Encoding::Identities:
-        code_.varint(op.results.size());
-        for (std::size_t i = 0; i < op.results.size(); ++i) {
-          tables_.number(code_, op.list(key)[i], kernel_.type(op.results[i]).element);
-        }
+        code_.varint(list.size());
+        for (std::size_t i = 0; i < list.size(); ++i)
+          tables_.number(code_, list[i], kernel_.type(op.results[i]).element);
         break;
-      case Encoding::DivisibleBy:
-        code_.byte(AttributeTag::DivisibleBy).varint(value).byte(0);
-        break;
-      case Encoding::InBounds: code_.integers(Shape(op.group(ir::Role::Indices).size()), 1); break;
-      case Encoding::Flag:
+      case Encoding::Promise: write_promise(code_, *op.find<ir::Promise>(key)); break;
       case Encoding::Hints:
+        tables_.members(code_, for_version(*op.find<Hint>(key), options_));
+        break;
+      case Encoding::InBounds:
+        code_.integers(list.empty() ? Shape(op.group(ir::Role::Indices).size()) : list, 1);
+        break;
+      case Encoding::Flag:
       case Encoding::HostOnly: break;
     }
   }
 
-  // One variadic group among required operands goes under a total count. Otherwise each variadic
-  // group has its own.
-  void operands(const ir::Op& op) {
-    const ir::OpInfo& spec = op.info();
-    const bool total = count(spec, Arity::Variadic) == 1 && count(spec, Arity::Optional) == 0;
+  void operands(const ir::Op& op, const Layout& layout) {
+    const bool total = layout.counts_all_operands();
     if (total) code_.varint(op.all_operands().size());
     for (std::size_t i = 0; i < op.operands.size(); ++i) {
-      const Arity arity = spec.operands[i].arity;
+      const Arity arity = op.info().operands[i].arity;
       if (arity == Arity::HostOnly) continue;
       if (arity == Arity::Variadic && !total) code_.varint(op.operands[i].size());
       for (const ir::Value operand : op.operands[i]) code_.varint(numbers_[operand.id]);
     }
   }
 
+  void region(const ir::Region& body) {
+    code_.varint(body.omitted ? 0 : 1);
+    if (body.omitted) return;
+    const std::uint64_t outer_number = next_number_;
+    define(code_, body.arguments);
+    code_.varint(body.ops.size());
+    for (const ir::Op& inner : body.ops) op(inner);
+    next_number_ = outer_number;
+  }
+
   void op(const ir::Op& op) {
-    const ir::OpInfo& spec = op.info();
-    if (spec.since > tables_.version) {
-      throw module_.error(op.at,
-                          text("this needs the op '{}', which is in bytecode {} and later, "
-                               "but version {} was asked for",
-                               spec.name, to_string(spec.since), to_string(tables_.version)));
-    }
+    const Layout layout{op.info(), tables_.version};
+    const auto results = std::span(op.results).first(layout.lacks_token() ? 0 : op.results.size());
     locate(op.at);
-    code_.varint(spec.code);
-    if (spec.results == ir::OpInfo::any_results || count(spec, Arity::Variadic) > 0) {
-      code_.varint(op.results.size());
+    code_.varint(op.info().code);
+    if (layout.counts_results()) code_.varint(results.size());
+    types(code_, results);
+    flags(op, layout);
+    for (const ir::AttrSpec& spec : op.info().attributes) {
+      if (layout.has(spec) && is_present(op, spec)) attribute(op, spec.key);
     }
-    types(code_, op.results);
-    flags(op);
-    for (const ir::AttrSpec& each : spec.attributes) {
-      if (each.since <= tables_.version && !each.optional) attribute(op, each.key);
-    }
-    operands(op);
+    operands(op, layout);
     if (!op.regions.empty()) code_.varint(op.regions.size());
-    for (const ir::Region& region : op.regions) {
-      const std::uint64_t outer_number = next_number_;
-      define(code_.varint(1), region.arguments);
-      code_.varint(region.ops.size());
-      for (const ir::Op& inner : region.ops) this->op(inner);
-      next_number_ = outer_number;
-    }
-    number(op.results);
+    for (const ir::Region& body : op.regions) region(body);
+    number(results);
   }
 
   const ir::Module& module_;
   const ir::Kernel& kernel_;
-  Tables& tables_;
+  const WriteOptions& options_;
+  OutputTables& tables_;
   std::vector<std::uint64_t>& locations_;
   std::vector<std::uint64_t> numbers_;
   std::uint64_t next_number_ = 0;
   std::uint64_t scope_ = 0;
-  std::uint64_t file_name_ = 0;
   Encoder code_;
 };
 
-Encoder globals_section(const ir::Module& module, Tables& tables) {
+Encoder globals_section(const ir::Module& module, OutputTables& tables) {
   Encoder out;
   out.varint(module.globals.size());
   for (const ir::Global& global : module.globals) {
     out.varint(tables.strings.intern(global.name));
-    out.varint(tables.type(Type::tile(global.element, {std::ssize(global.values)})));
-    out.varint(tables.constant(global.values, global.element));
-    out.varint(ir::byte_size(global.element));
-    if (tables.version >= Version::V13_3) out.byte(private_visibility).varint(0);
+    out.varint(tables.type(ir::Type::tile(global.element, {global.count})));
+    out.varint(tables.constant(global.values, global.element)).varint(global.alignment);
+    if (tables.version >= Version::V13_3) out.byte(global.is_private).byte(global.is_constant);
   }
   return out;
 }
 
 Encoder debug_section(const std::vector<std::size_t>& starts,
-                      const std::vector<std::uint64_t>& locations, Table& attributes) {
+                      const std::vector<std::uint64_t>& locations, OutputTables& tables) {
   Encoder out;
   out.varint(starts.size()).align(4);
   for (const std::size_t start : starts) out.fixed(start, 4);
   out.varint(locations.size()).align(8);
   for (const std::uint64_t location : locations) out.fixed(location, 8);
-  if (attributes.empty()) attributes.intern(Encoder().byte(0));  // Readers refuse an empty table.
-  attributes.write(out, 4);
+  if (tables.debug.empty()) tables.debug_entry({});  // Readers refuse an empty table.
+  tables.debug.write(out, 4);
   return out;
 }
 
@@ -284,23 +249,17 @@ void table_section(Encoder& out, Section id, const Table& table, std::size_t off
 
 }  // namespace
 
-Version oldest_version(const ir::Module& module) {
-  Version version = oldest_written;
-  for (const ir::Kernel& kernel : module.kernels) {
-    ir::walk(kernel.body, [&](const ir::Op& op) { version = std::max(version, op.info().since); });
-  }
-  return version;
-}
-
 std::string write(const ir::Module& module, const WriteOptions& options) {
-  Tables tables{.version = options.version};
+  require_version(module, options.version, "was asked for");
+  OutputTables tables{.version = options.version};
+  tables.copy_debug_entries(module.debug);
   std::vector<std::size_t> starts;
   std::vector<std::uint64_t> locations;
   Encoder functions;
   functions.varint(module.kernels.size());
   for (const ir::Kernel& kernel : module.kernels) {
     starts.push_back(locations.size());
-    FunctionWriter(module, kernel, tables, locations).write(functions, starts.size(), options);
+    FunctionWriter(module, kernel, options, tables, locations).write(functions, starts.size());
   }
 
   Encoder out;
@@ -308,7 +267,9 @@ std::string write(const ir::Module& module, const WriteOptions& options) {
   out.section(Section::Functions, 8, functions);
   if (!module.globals.empty()) out.section(Section::Globals, 1, globals_section(module, tables));
   table_section(out, Section::Constants, tables.constants, 8);
-  out.section(Section::Debug, 8, debug_section(starts, locations, tables.debug));
+  out.section(Section::Debug, 8, debug_section(starts, locations, tables));
+  if (module.producer && options.version >= Version::V13_3)
+    out.section(Section::Producer, 1, Encoder().varint(tables.strings.intern(*module.producer)));
   table_section(out, Section::Types, tables.types, 4);
   table_section(out, Section::Strings, tables.strings, 4);
   return out.byte(Section::End).data();

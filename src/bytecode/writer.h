@@ -5,19 +5,13 @@
 
 namespace tilework::bytecode {
 
-inline constexpr ir::Version oldest_written = ir::Version::V13_2;
-inline constexpr ir::Version newest_written = ir::Version::V13_4;
-
 struct WriteOptions {
-  ir::Version version = oldest_written;
+  ir::Version version = ir::newest_version;
   std::optional<int> num_ctas;  ///< A hint for the target named below.
-  std::string target;
+  std::string target;           ///< Before 13.3, hints for every target become hints for this one.
 };
 
-/// The oldest version that can hold the module and that Tilework writes.
-ir::Version oldest_version(const ir::Module& module);
-
-/// Throws Error at an op that the version lacks.
+/// Throws Error at anything that the version lacks.
 std::string write(const ir::Module& module, const WriteOptions& options);
 
 }  // namespace tilework::bytecode

@@ -1,173 +1,244 @@
 #include "checker/block.h"
 
-#include <algorithm>
 #include <numeric>
+#include <utility>
 
+#include "checker/lanes.h"
+#include "checker/pure_ops.h"
+#include "ir/messages.h"
 #include "ir/semantics.h"
+#include "support/text.h"
 
 namespace tilework::checker {
+namespace {
 
 using ir::Attr;
 using ir::Bits;
 using ir::Opcode;
 using ir::Role;
 
-Block::Block(const LaunchState& launch, std::int64_t index)
-    : launch_(launch),
+// A loop with atomics may be waiting even though it changes something.
+constexpr std::uint64_t trips_before_giving_way = 256;
+
+}  // namespace
+
+Block::Block(LaunchState& state, std::int64_t index)
+    : state_(state),
       index_(index),
-      values_(launch.kernel.types.size()),
-      frames_{{nullptr, &launch.kernel.body}} {
-  for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
-    value(launch.kernel.body.arguments[i]) = {launch.arguments[i]};
+      values_(state.kernel.types.size()),
+      frames_{{nullptr, &state.kernel.body}} {
+  const ir::Values& parameters = state.kernel.body.arguments;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const ir::Type& type = state.kernel.type(parameters[i]);
+    const Bits bits = state.launch.arguments[i];
+    value(parameters[i]) = {
+        1, type.pointer ? bits : ir::integer_bits(static_cast<std::int64_t>(bits), type.element)};
   }
 }
 
 Block::~Block() {
-  for (const auto& [op, address] : allocations_) launch_.memory.remove(address);
+  for (const auto& [op, array] : allocations_) state_.memory.remove_local(array);
 }
 
-bool Block::resume(std::size_t budget) {
-  for (; budget > 0 && !frames_.empty(); --budget) {
+bool Block::resume() {
+  waits_ = false;
+  stuck_at_.reset();
+  while (!frames_.empty() && !waits_) {
+    if (state_.control.interrupted()) ir::throw_interrupted();
     const ir::Op& op = frames_.back().region->ops[frames_.back().next++];
     try {
+      if (++steps_ > state_.control.max_steps)
+        throw Fault{text("step limit: the block has not finished after {}",
+                         count_of(state_.control.max_steps, "op"))};
       execute(op);
     } catch (const Fault& fault) {
-      frames_.clear();
-      throw ir::block_error(launch_.module, op, fault.message, launch_.grid, index_);
+      throw error(op, fault);
     }
   }
   return frames_.empty();
 }
 
+Error Block::error(const ir::Op& op, const Fault& fault) const {
+  std::vector<Diagnostic> all = ir::block_error(state_.module, fault.op != nullptr ? *fault.op : op,
+                                                fault.message, state_.launch.grid, index_)
+                                    .diagnostics();
+  if (fault.noted != nullptr)
+    all.push_back(state_.module.diagnose(fault.noted->at, fault.note, Severity::Note).front());
+  return Error(std::move(all));
+}
+
+Error Block::error_at_wait(const std::string& message) const {
+  const ir::Op* read = nullptr;
+  ir::walk(*frames_.back().region, [&](const ir::Op& op) {
+    if (read == nullptr && op.info().reads()) read = &op;
+  });
+  return error(*read, {message});
+}
+
 void Block::execute(const ir::Op& op) {
-  const Operands in{launch_.kernel, op, values_};
+  const Operands in{state_.kernel, op, values_};
   switch (op.opcode) {
     case Opcode::If:
-      frames_.push_back({&op, &op.regions[in[Role::Condition].front() != 0 ? 0 : 1]});
-      break;
+      state_.causes.require_defined(in, op.operand(Role::Condition), "a branch");
+      return frames_.push_back({&op, &op.regions[in[Role::Condition][0] != 0 ? 0 : 1]});
     case Opcode::For:
-    case Opcode::Loop: start_loop(op); break;
-    case Opcode::Continue: continue_loop(op); break;
+    case Opcode::Loop: return start_loop(in);
+    case Opcode::Continue: return continue_loop(op);
     case Opcode::Yield:
-    case Opcode::Break: leave(op); break;
-    case Opcode::Return: frames_.clear(); break;
-    case Opcode::Assert: check(in); break;
-    case Opcode::Print:
-      if (!launch_.print) break;
-      launch_.print(ir::print_text(launch_.kernel, op, [&](std::size_t item, std::int64_t element) {
-        return value(op.group(Role::Items)[item])[element];
-      }));
-      break;
+    case Opcode::Break: return leave(op);
+    case Opcode::Return: return frames_.clear();
+    case Opcode::Assert: return check(in);
     case Opcode::GetTileBlockId:
     case Opcode::GetNumTileBlocks: {
-      const ir::Grid axes =
-          op.opcode == Opcode::GetTileBlockId ? ir::block_id(launch_.grid, index_) : launch_.grid;
-      for (std::size_t i = 0; i < axes.size(); ++i)
-        value(op.results[i]) = {static_cast<Bits>(axes[i])};
-      break;
+      const ir::Grid& grid = state_.launch.grid;
+      const ir::Grid axes = op.opcode == Opcode::GetTileBlockId ? ir::block_id(grid, index_) : grid;
+      for (std::size_t i = 0; i < axes.size(); ++i) value(op.results[i]) = Tile(1, axes[i]);
+      return;
     }
-    case Opcode::StorePtr:
-    case Opcode::StoreView: launch_.memory.access(in); break;
-    case Opcode::MakeToken:
-    case Opcode::JoinTokens: break;
-    default: value(op.result()) = compute(in);
+    case Opcode::GetTensorShape:
+    case Opcode::GetIndexSpace:
+      for (std::size_t i = 0; i < op.results.size(); ++i) {
+        const auto size =
+            static_cast<std::int64_t>(view_size(in[Role::Source], in.type(Role::Source), i));
+        value(op.results[i]) = {1, ir::integer_bits(size, in.kernel.type(op.results[i]).element)};
+      }
+      return;
+    case Opcode::Reduce:
+    case Opcode::Scan: {
+      std::vector<Tile> results = reduce(in, state_.causes);
+      for (std::size_t i = 0; i < results.size(); ++i) value(op.results[i]) = std::move(results[i]);
+      return;
+    }
+    default: break;
   }
+  if (!op.info().reads() && !op.info().writes()) {
+    value(op.result()) = compute(in);
+    return;
+  }
+  Accessed done = access(in, state_.memory, state_.causes, state_.launch.grid, index_);
+  value(op.result()) = std::move(done.loaded);
+  value(op.results.back()).events = std::move(done.token);
 }
 
 Tile Block::compute(const Operands& in) {
   const ir::Op& op = in.op;
-  if (op.info().is_elementwise()) return map_elements(in);
-  if (op.info().reads()) return launch_.memory.access(in);
+  if (op.info().is_elementwise()) {
+    for (const ir::Values& group : op.operands) operands_.push_back(in[group.front()]);
+    Tile result = map_elements(in.kernel, op, operands_);
+    find_flaws(in.kernel, op, operands_, state_.causes, result);
+    operands_.clear();
+    return result;
+  }
+  if (op.is_product()) return matrix_product(in);
+  if (in.result().is_token()) {
+    if (op.opcode == Opcode::Print) print(in);
+    Tile token;
+    for (const ir::Value operand : op.all_operands())
+      token.events = token.events.united(in[operand].events);
+    return token;
+  }
   const auto count = static_cast<std::size_t>(ir::element_count(in.result().shape));
   switch (op.opcode) {
     case Opcode::Constant:
     case Opcode::Iota: {
       Tile tile(count, op.integer(Attr::Value));
-      if (op.opcode == Opcode::Iota) std::iota(tile.begin(), tile.end(), 0);
+      std::ranges::copy(op.list(Attr::Value), tile.begin());
+      if (op.opcode == Opcode::Iota) std::iota(tile.begin(), tile.begin() + count, 0);
       return tile;
     }
     case Opcode::GetGlobal:
-      return {launch_.global_addresses[launch_.module.global_index(op.string(Attr::Symbol))]};
-    case Opcode::Alloca: {
-      const auto [entry, is_new] = allocations_.try_emplace(&op);
-      if (is_new) {
-        entry->second =
-            launch_.memory.add(Array(ir::dtype_of(in.result().element), {op.integer(Attr::Count)}));
-      }
-      return {entry->second};
-    }
-    case Opcode::Assume: return in[Role::Source];
-    case Opcode::MakeTensorView: return make_tensor_view(in);
-    case Opcode::MakePartitionView: return in[Role::Address];
-    case Opcode::Reduce: return reduce(in);
-    case Opcode::MmaF:
-    case Opcode::MmaI: return matrix_product(in);
-    default: return rearrange(in);
+      return {1,
+              address_of(state_.launch.globals[state_.module.global_index(op.string(Attr::Symbol))]
+                             .bytes()
+                             .data())};
+    case Opcode::Alloca: return allocate(in);
+    case Opcode::Assume: check_promise(in); return in[Role::Source];
+    case Opcode::MakeTensorView: return make_tensor_view(in, state_.causes);
+    case Opcode::MakePartitionView:
+    case Opcode::MakeStridedView:
+    case Opcode::MakeGatherView: return in[Role::Address];
+    default: return rearrange(in, state_.causes);
   }
 }
 
-// The body is element-wise, so it can combine two halves of the tile at once, and then the halves
-// of that.
-Tile Block::reduce(const Operands& in) {
-  const ir::Region& body = in.op.regions.front();
-  const auto axis = static_cast<std::size_t>(in.op.integer(Attr::Dimension));
-  const Shape& shape = in.type(Role::Items).shape;
-  const auto inner = static_cast<std::size_t>(ir::row_major_strides(shape)[axis]);
-  const auto combine = [&](Tile elements, Tile sums) {
-    const std::size_t count = elements.size();
-    value(body.arguments[0]) = std::move(elements);
-    value(body.arguments[1]) = std::move(sums);
-    for (const ir::Op& op : std::span(body.ops).first(body.ops.size() - 1)) {
-      value(op.result()) = op.opcode == Opcode::Constant
-                               ? Tile(count, op.integer(Attr::Value))
-                               : map_elements({launch_.kernel, op, values_});
-    }
-    return value(body.ops.back().operand(Role::Items));
-  };
-  Tile rest = in[Role::Items];
-  for (auto half = static_cast<std::size_t>(shape[axis] / 2) * inner; half >= inner; half /= 2) {
-    std::array<Tile, 2> halves;
-    for (std::size_t i = 0; i < rest.size(); ++i) halves[i / half % 2].push_back(rest[i]);
-    rest = combine(std::move(halves[1]), std::move(halves[0]));
-  }
-  return combine(rest, Tile(rest.size(), in.op.list(Attr::Identities).front()));
+/// Each trip of a loop has memory of its own, with no past.
+Tile Block::allocate(const Operands& in) {
+  Array& array = allocations_[&in.op];
+  state_.memory.remove_local(array);
+  array = ir::Global{"",
+                     in.result().element,
+                     {0},
+                     in.op.integer(Attr::Count),
+                     static_cast<Bits>(in.op.integer(Attr::Alignment))}
+              .allocate();
+  state_.memory.add_local(array);
+  return {1, address_of(array.bytes().data())};
+}
+
+void Block::print(const Operands& in) const {
+  const ir::Values& items = in.op.group(Role::Items);
+  const std::string printed =
+      ir::print_text(in.kernel, in.op, [&](std::size_t item, std::int64_t lane) {
+        if (state_.causes.is_mistake(in[items[item]].flaw(lane)))
+          state_.causes.report(in, items[item], lane, "a print");
+        return in[items[item]][lane];
+      });
+  if (state_.print) state_.print(index_, printed);
 }
 
 void Block::check(const Operands& in) const {
+  state_.causes.require_defined(in, in.op.operand(Role::Condition), "an assert");
   const Tile& condition = in[Role::Condition];
   const auto lane = std::ranges::find(condition, 0) - condition.begin();
   if (lane == std::ssize(condition)) return;
   std::vector<std::int64_t> details;
-  for (const ir::Value detail : in.op.group(Role::Details)) {
-    details.push_back(ir::signed_value(values_[detail.id][lane], in.kernel.type(detail).element));
-  }
+  for (const ir::Value detail : in.op.group(Role::Details))
+    details.push_back(ir::signed_value(in[detail][lane], in.kernel.type(detail).element));
   throw Fault{ir::assert_text(in.kernel, in.op, lane, details)};
 }
 
 void Block::pass(const ir::Values& from, std::span<const ir::Value> to) {
-  std::vector<Tile> passed;
-  passed.reserve(from.size());
-  for (const ir::Value source : from) passed.push_back(value(source));
-  for (std::size_t i = 0; i < to.size(); ++i) value(to[i]) = std::move(passed[i]);
+  for (const ir::Value source : from) operands_.push_back(value(source));
+  for (std::size_t i = 0; i < to.size(); ++i) value(to[i]) = std::move(operands_[i]);
+  operands_.clear();
 }
 
-bool Block::has_trip_left(const ir::Op& loop, Bits counter) const {
-  const Operands in{launch_.kernel, loop, values_};
-  return ir::compare_integers(ir::Predicate::Lt, counter, in[Role::Upper].front(),
-                              in.type(Role::Upper).element, !loop.flag(Attr::UnsignedCompare));
+bool Block::is_less(const ir::Op& loop, Bits first, Bits second) const {
+  return ir::compare_integers(ir::Predicate::Lt, first, second,
+                              state_.kernel.type(loop.operand(Role::Upper)).element,
+                              !loop.flag(Attr::UnsignedCompare));
 }
 
-void Block::start_loop(const ir::Op& loop) {
+void Block::start_loop(const Operands& in) {
+  const ir::Op& loop = in.op;
   if (loop.opcode == Opcode::For) {
-    const Bits first = value(loop.operand(Role::Lower)).front();
-    if (!has_trip_left(loop, first)) {
-      pass(loop.group(Role::Items), loop.results);
-      return;
+    for (const Role role : {Role::Lower, Role::Upper, Role::Step})
+      state_.causes.require_defined(in, loop.operand(role), "a branch");
+    if (!is_less(loop, in[Role::Lower][0], in[Role::Upper][0]))
+      return pass(loop.group(Role::Items), loop.results);
+    if (!is_less(loop, 0, in[Role::Step][0])) {
+      throw Fault{text("bad step: a counted loop needs a positive one, and this is {}",
+                       ir::signed_value(in[Role::Step][0], in.type(Role::Step).element))};
     }
-    value(loop.regions.front().arguments.front()) = {first};
+    value(loop.regions.front().arguments.front()) = in[Role::Lower];
   }
   pass(loop.group(Role::Items), loop.carried());
-  frames_.push_back({&loop, &loop.regions.front()});
+  frames_.push_back({&loop, &loop.regions.front(), 0, state_.memory.changes});
+}
+
+void Block::notice_waiting(const ir::Op& terminator) {
+  Frame& frame = frames_.back();
+  const auto loop = state_.waiting_loops.find(frame.owner);
+  if (loop == state_.waiting_loops.end()) return;
+  const auto is_unchanged = [&](std::size_t i) {
+    return std::ranges::equal(std::as_const(value(terminator.group(Role::Items)[i])),
+                              std::as_const(value(frame.owner->carried()[i])));
+  };
+  if (frame.changes == state_.memory.changes &&
+      std::ranges::all_of(loop->second.deciding, is_unchanged))
+    stuck_at_ = frame.changes;
+  frame.changes = state_.memory.changes;
+  waits_ = stuck_at_ || (loop->second.polls && ++frame.trips % trips_before_giving_way == 0);
 }
 
 void Block::continue_loop(const ir::Op& terminator) {
@@ -175,15 +246,19 @@ void Block::continue_loop(const ir::Op& terminator) {
   const ir::Op& loop = *frames_.back().owner;
   if (loop.opcode == Opcode::For) {
     const ir::Value counter = loop.regions.front().arguments.front();
-    Bits& count = value(counter).front();
-    count = ir::integer_op(Opcode::AddI, count, value(loop.operand(Role::Step)).front(),
-                           launch_.kernel.type(counter).element, true);
-    if (!has_trip_left(loop, count)) {
-      leave(terminator);
-      return;
-    }
+    const Bits next =
+        ir::integer_op(Opcode::AddI, value(counter)[0], value(loop.operand(Role::Step))[0],
+                       state_.kernel.type(counter).element, true);
+    if (!is_less(loop, next, value(loop.operand(Role::Upper))[0]) ||
+        is_less(loop, next, value(counter)[0]))
+      return leave(terminator);
+    // The terminator may pass on the counter itself.
+    pass(terminator.group(Role::Items), loop.carried());
+    value(counter) = {1, next};
+  } else {
+    notice_waiting(terminator);
+    pass(terminator.group(Role::Items), loop.carried());
   }
-  pass(terminator.group(Role::Items), loop.carried());
   frames_.back().next = 0;
 }
 

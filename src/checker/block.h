@@ -1,8 +1,8 @@
-// One tile block of a launch, which can be suspended between any two ops.
+// One tile block of a launch, which is suspended while it waits for another.
 #pragma once
 
-#include "checker/memory.h"
-#include "ir/device.h"
+#include "checker/access.h"
+#include "checker/waiting.h"
 
 namespace tilework::checker {
 
@@ -10,23 +10,28 @@ namespace tilework::checker {
 struct LaunchState {
   const ir::Module& module;
   const ir::Kernel& kernel;
-  ir::Grid grid;
-  std::vector<ir::Bits> arguments;
-  std::vector<ir::Bits> global_addresses;
-  Memory& memory;
-  std::function<void(std::string_view)> print;
+  const std::unordered_map<const ir::Op*, WaitingLoop>& waiting_loops;
+  const ir::HostLaunch& launch;
+  const ir::RunControl& control;
+  Memory memory;
+  Causes causes;
+  std::function<void(std::int64_t block, std::string_view text)> print;
 };
 
 class Block {
  public:
-  Block(const LaunchState& launch, std::int64_t index);
+  Block(LaunchState& state, std::int64_t index);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block();
 
-  /// Runs up to `budget` more ops, and returns whether the block has finished.
+  /// Runs until the block finishes or seems to wait, and returns whether it has finished.
   /// Throws Error at a fault.
-  bool resume(std::size_t budget);
+  bool resume();
+  /// Whether resuming would be of no use, until another block changes memory.
+  bool is_stuck() const { return stuck_at_ == state_.memory.changes; }
+  /// The error for a fault in the loop where the block waits.
+  Error error_at_wait(const std::string& message) const;
 
  private:
   /// The place reached in one region. The frames are the block's whole control state.
@@ -34,24 +39,33 @@ class Block {
     const ir::Op* owner;
     const ir::Region* region;
     std::size_t next = 0;
+    std::uint64_t changes = 0;  ///< Of memory, when this trip of a loop began.
+    std::uint64_t trips = 0;
   };
 
+  Error error(const ir::Op& op, const Fault& fault) const;
   void execute(const ir::Op& op);
   Tile compute(const Operands& in);
-  Tile reduce(const Operands& in);
+  Tile allocate(const Operands& in);
+  void print(const Operands& in) const;
   void check(const Operands& in) const;
-  void start_loop(const ir::Op& loop);
+  void start_loop(const Operands& in);
   void continue_loop(const ir::Op& terminator);
+  void notice_waiting(const ir::Op& terminator);
   void leave(const ir::Op& terminator);
-  bool has_trip_left(const ir::Op& loop, ir::Bits counter) const;
+  bool is_less(const ir::Op& loop, ir::Bits first, ir::Bits second) const;
   void pass(const ir::Values& from, std::span<const ir::Value> to);
   Tile& value(ir::Value which) { return values_[which.id]; }
 
-  const LaunchState& launch_;
+  LaunchState& state_;
   std::int64_t index_;
   std::vector<Tile> values_;
+  std::vector<Tile> operands_;
   std::vector<Frame> frames_;
-  std::map<const ir::Op*, ir::Bits> allocations_;
+  std::map<const ir::Op*, Array> allocations_;
+  std::int64_t steps_ = 0;
+  bool waits_ = false;
+  std::optional<std::uint64_t> stuck_at_;
 };
 
 }  // namespace tilework::checker

@@ -1,48 +1,136 @@
 #include "checker/checker.h"
 
 #include "checker/block.h"
+#include "ir/passes.h"
+#include "support/text.h"
 
 namespace tilework::checker {
 namespace {
 
-constexpr std::size_t ops_between_polls = 64;
+// More than any GPU holds at once.
+constexpr std::size_t max_waiting_blocks = 16384;
+
+/// Blocks run in order, each until it finishes or waits. Their text comes out in that order too.
+class Scheduler {
+ public:
+  explicit Scheduler(LaunchState& state)
+      : state_(state), total_(ir::block_count(state.launch.grid)) {
+    if (!state.control.print) return;
+    state.print = [this](std::int64_t block, std::string_view text) {
+      if (block == live_.begin()->first) return state_.control.print(text);
+      held_[block] += text;
+    };
+  }
+
+  void run() {
+    for (bool backward = true; next_ < total_ || !live_.empty(); backward = !backward) {
+      while (next_ < total_ && live_.size() < max_waiting_blocks) {
+        live_.try_emplace(next_, state_, next_);
+        resume(next_++);
+      }
+      std::vector<std::int64_t> ready;
+      for (const auto& [index, block] : live_) ready.push_back(index);
+      // A chain of blocks that wait for each other ends in one sweep, whichever way it runs.
+      if (backward) std::ranges::reverse(ready);
+      bool resumed = false;
+      for (const std::int64_t index : ready) {
+        if (live_.at(index).is_stuck()) continue;
+        resume(index);
+        resumed = true;
+      }
+      if (!resumed && !live_.empty()) report_deadlock();
+    }
+  }
+
+ private:
+  void resume(std::int64_t index) {
+    try {
+      if (!live_.at(index).resume()) return;
+    } catch (const Error&) {
+      release_text(index);
+      throw;
+    }
+    live_.erase(index);
+    release_text(live_.empty() ? total_ : live_.begin()->first);
+  }
+
+  void release_text(std::int64_t last) {
+    while (!held_.empty() && held_.begin()->first <= last)
+      state_.control.print(held_.extract(held_.begin()).mapped());
+  }
+
+  [[noreturn]] void report_deadlock() {
+    release_text(total_);
+    const std::string others =
+        next_ < total_ ? text("no GPU could hold more than the {} blocks that wait", live_.size())
+                       : text("{} of {} left, with none able to go on", live_.size(),
+                              count_of(total_, "block"));
+    throw live_.begin()->second.error_at_wait(
+        "deadlock: this loop waits for a change to memory that cannot come; " + others);
+  }
+
+  LaunchState& state_;
+  std::int64_t total_;
+  std::int64_t next_ = 0;
+  std::map<std::int64_t, Block> live_;
+  std::map<std::int64_t, std::string> held_;
+};
+
+ir::Kernel prepared(ir::Kernel kernel) {
+  ir::expand_reductions(kernel);
+  return kernel;
+}
 
 class Interpreter : public ir::Device {
  public:
   Interpreter(const ir::Program& program, const ir::Bindings& bindings)
-      : program_(program), bindings_(bindings) {
-    for (const Array& buffer : bindings.buffers) memory_.add(buffer);
-    for (const ir::Global& global : program.module.globals) {
-      global_addresses_.push_back(memory_.add(global.to_array()));
-    }
-  }
+      : program_(program), bindings_(bindings), globals_(ir::allocate_globals(program.module)) {}
 
   std::string description() const override { return "the checker"; }
 
   void run(const ir::RunControl& control) override {
     for (std::size_t i = 0; i < program_.launches.size(); ++i) {
       const ir::Launch& launch = program_.launches[i];
-      const LaunchState state{program_.module,    program_.module.kernels[launch.kernel],
-                              bindings_.grids[i], ir::host_arguments(launch, bindings_),
-                              global_addresses_,  memory_,
-                              control.print};
-      for (std::int64_t index = 0; index < ir::block_count(state.grid); ++index) {
-        Block block(state, index);
-        do {
-          if (control.interrupted()) ir::throw_interrupted();
-        } while (!block.resume(ops_between_polls));
-      }
+      Launcher(program_.module, program_.module.kernels[launch.kernel])
+          .launch({bindings_.grids[i], ir::host_arguments(launch, bindings_), regions(launch),
+                   globals_},
+                  control);
     }
   }
 
  private:
+  std::vector<MemoryRegion> regions(const ir::Launch& launch) const {
+    std::vector<MemoryRegion> all;
+    const auto add = [&](std::size_t buffer, std::optional<std::size_t> argument) {
+      const std::span<std::byte> bytes = bindings_.buffers[buffer].bytes();
+      all.push_back({bytes.data(), bytes.size(), argument, true, program_.buffers[buffer].name});
+    };
+    for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
+      if (launch.arguments[i].kind == ir::Argument::Kind::Buffer) add(launch.arguments[i].index, i);
+    }
+    for (const std::size_t buffer : launch.indirect_buffers) add(buffer, std::nullopt);
+    return all;
+  }
+
   const ir::Program& program_;
   const ir::Bindings& bindings_;
-  Memory memory_;
-  std::vector<ir::Bits> global_addresses_;
+  std::vector<Array> globals_;
 };
 
 }  // namespace
+
+Launcher::Launcher(const ir::Module& module, ir::Kernel kernel)
+    : module_(module),
+      kernel_(prepared(std::move(kernel))),
+      roots_(kernel_),
+      waiting_loops_(waiting_loops(kernel_)) {}
+
+void Launcher::launch(const ir::HostLaunch& launch, const ir::RunControl& control) const {
+  const DefaultFloatMode mode;
+  LaunchState state{module_, kernel_, waiting_loops_,
+                    launch,  control, {module_, kernel_, roots_, launch}};
+  Scheduler(state).run();
+}
 
 std::unique_ptr<ir::Device> open(const ir::Program& program, const ir::Bindings& bindings) {
   return std::make_unique<Interpreter>(program, bindings);

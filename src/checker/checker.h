@@ -1,11 +1,30 @@
-// The interpreter as a device. It checks every access against the arrays of the run.
+// The interpreter, which reports the faults that a GPU would hide.
 #pragma once
 
 #include <memory>
 
+#include "checker/waiting.h"
 #include "ir/device.h"
+#include "ir/memory_roots.h"
 
 namespace tilework::checker {
+
+/// One kernel made ready to be checked. The module must outlive it.
+class Launcher {
+ public:
+  Launcher(const ir::Module& module, ir::Kernel kernel);
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+
+  /// Throws Error at the first fault.
+  void launch(const ir::HostLaunch& launch, const ir::RunControl& control) const;
+
+ private:
+  const ir::Module& module_;
+  ir::Kernel kernel_;
+  ir::MemoryRoots roots_;
+  std::unordered_map<const ir::Op*, WaitingLoop> waiting_loops_;
+};
 
 std::unique_ptr<ir::Device> open(const ir::Program& program, const ir::Bindings& bindings);
 

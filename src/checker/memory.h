@@ -1,28 +1,54 @@
-// The memory that a kernel may touch, and the ops that touch it.
+// The memory that a launch may touch, and what has been done to it.
 #pragma once
 
 #include <map>
 
-#include "checker/tile.h"
+#include "checker/history.h"
+#include "ir/device.h"
+#include "ir/memory_roots.h"
 
 namespace tilework::checker {
 
-class Memory {
- public:
-  /// Makes the array accessible, and returns its address.
-  ir::Bits add(const Array& array);
-  void remove(ir::Bits address) { arrays_.erase(address); }
+/// Regions that overlap, and so have one history.
+struct Span {
+  ir::Bits first = 0;
+  ir::Bits end = 0;
+  std::vector<MemoryRegion> regions;
+  bool is_watched = false;  ///< Memory that the kernel never writes can have no race.
+  unsigned shift = 0;       ///< Each state stands for 2^shift bytes.
+  Array states;
 
-  /// Runs a load, a store or an atomic, and returns what it read.
-  /// Throws Fault at an element that lies in no array.
-  Tile access(const Operands& in) const;
-
- private:
-  std::byte* locate(ir::Bits address, std::size_t size, std::size_t element) const;
-
-  std::map<ir::Bits, Array> arrays_;
+  /// The states, made fine enough for elements of this size, and the index of the first byte's.
+  History::State* states_for(std::size_t element_size);
+  std::size_t index_of(ir::Bits address) const { return (address >> shift) - (first >> shift); }
 };
 
-Tile make_tensor_view(const Operands& in);
+class Memory {
+ public:
+  Memory(const ir::Module& module, const ir::Kernel& kernel, const ir::MemoryRoots& roots,
+         const ir::HostLaunch& launch);
+
+  void add_local(const Array& array);
+  void remove_local(const Array& array);
+
+  /// The region that the op's address was derived from, if that is known.
+  const MemoryRegion* own_region(const ir::Op& access) const;
+  /// The span with this byte, or null.
+  Span* span_at(ir::Bits address);
+
+  History history;
+  /// What a release has left at an address, for an acquire to find.
+  std::unordered_map<ir::Bits, Events> released;
+  std::uint64_t changes = 0;  ///< The accesses so far that have changed a value.
+
+ private:
+  void add(const MemoryRegion& region, bool is_written);
+
+  const ir::MemoryRoots& roots_;
+  std::map<ir::Value, const MemoryRegion*> by_parameter_;
+  std::map<ir::Bits, Span> spans_;  // By their ends.
+};
+
+inline ir::Bits address_of(const std::byte* pointer) { return reinterpret_cast<ir::Bits>(pointer); }
 
 }  // namespace tilework::checker

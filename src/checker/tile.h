@@ -1,19 +1,51 @@
-// The interpreter's values.
+// The interpreter's values, which know which of their elements are undefined.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
+#include "checker/events.h"
 #include "ir/module.h"
 
 namespace tilework::checker {
 
-/// A tile's elements in row-major order; a pointer is its address. A view is its base address,
-/// its extents and then its strides. A token is empty.
-using Tile = std::vector<ir::Bits>;
+/// Why an element is undefined, as a number that Causes gives out. 0 if it is defined.
+using Flaw = std::uint16_t;
+using Flaws = std::vector<Flaw>;
 
-/// Thrown inside the interpreter; the block adds where it happened.
-struct Fault {
-  std::string message;
+/// Elements in row-major order; a pointer is its address. A view is its base address, its extents
+/// and then its strides. Copies share the elements, so only a new tile may be written.
+class Tile {
+ public:
+  Tile() = default;
+  /// The elements are not set.
+  explicit Tile(std::size_t size)
+      : size_(size), many_(size > 1 ? std::make_shared_for_overwrite<ir::Bits[]>(size) : nullptr) {}
+  Tile(std::size_t size, ir::Bits each) : Tile(size) { std::fill_n(begin(), size, each); }
+
+  std::size_t size() const { return size_; }
+  ir::Bits* begin() { return many_ ? many_.get() : &single_; }
+  const ir::Bits* begin() const { return many_ ? many_.get() : &single_; }
+  const ir::Bits* end() const { return begin() + size_; }
+  ir::Bits& operator[](std::size_t index) { return begin()[index]; }
+  ir::Bits operator[](std::size_t index) const { return begin()[index]; }
+
+  bool is_flawed() const { return flaws_ != nullptr; }
+  Flaw flaw(std::size_t index) const { return flaws_ ? (*flaws_)[index] : 0; }
+  /// Keeps any flaw that the element has already.
+  void add_flaw(std::size_t index, Flaw flaw) {
+    if (flaw == 0) return;
+    if (!flaws_) flaws_ = std::make_shared<Flaws>(size_);
+    if ((*flaws_)[index] == 0) (*flaws_)[index] = flaw;
+  }
+
+  Events events;  ///< Of a token.
+
+ private:
+  std::size_t size_ = 0;
+  ir::Bits single_ = 0;
+  std::shared_ptr<ir::Bits[]> many_;
+  std::shared_ptr<Flaws> flaws_;
 };
 
 /// An op that is being run, with the values of its kernel.
@@ -22,24 +54,12 @@ struct Operands {
   const ir::Op& op;
   const std::vector<Tile>& values;
 
+  const Tile& operator[](ir::Value value) const { return values[value.id]; }
   const Tile& operator[](ir::Role role) const { return values[op.operand(role).id]; }
+  /// Null if the op has no such operand.
+  const Tile* find(ir::Role role) const { return op.operand(role) ? &(*this)[role] : nullptr; }
   const ir::Type& type(ir::Role role) const { return kernel.type(op.operand(role)); }
   const ir::Type& result() const { return kernel.type(op.result()); }
-  /// A group of integer scalars, each read as unsigned.
-  std::vector<ir::Bits> scalars(ir::Role role) const {
-    std::vector<ir::Bits> all;
-    for (const ir::Value value : op.group(role)) all.push_back(values[value.id].front());
-    return all;
-  }
 };
-
-/// An op for which `is_elementwise` holds.
-Tile map_elements(const Operands& in);
-/// broadcast, reshape, permute or extract.
-Tile rearrange(const Operands& in);
-Tile matrix_product(const Operands& in);
-
-/// For each element of `shape` in row-major order, the sum of its indices times `strides`.
-std::vector<std::int64_t> offsets(const Shape& shape, const Shape& strides, std::int64_t first = 0);
 
 }  // namespace tilework::checker

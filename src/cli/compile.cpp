@@ -12,7 +12,7 @@ bool wants_bytecode(const std::filesystem::path& output) {
   const std::string extension = to_upper(output.extension().string());
   if (extension == ".TILEBC") return true;
   if (extension == ".CUBIN" || extension.empty()) return false;
-  throw Error(text("cannot make a {} file from BASIC; -o takes a .tilebc or a .cubin",
+  throw Error(text("cannot make a {} file from this program; -o takes a .tilebc or a .cubin",
                    output.extension().string()),
               ErrorKind::Usage);
 }

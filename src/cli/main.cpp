@@ -27,13 +27,18 @@ void add_run(CLI::App& app, RunArguments& arguments) {
   CLI::App& command =
       *app.add_subcommand("run", "Run a program on the CPU, under the checker or on a GPU");
   command.footer("Example: tilework run examples/gemm.bas A=a.npy B=b.npy -o out.npz");
-  command.add_option("program", arguments.program, "A BASIC file")->required();
+  command.add_option("program", arguments.program, "A BASIC file, or Tile IR bytecode")->required();
   command.add_option("inputs", arguments.inputs, "NAME=NUMBER, NAME=FILE.npy or FILE.npz");
   command.add_option("-o,--output", arguments.output, "Save every output here")
       ->type_name("OUT.npz");
   command.add_option("--device", arguments.device, "Where to run (default: cpu)")
       ->check(CLI::IsMember({"cpu", "cuda"}));
-  command.add_flag("--check", arguments.check, "Run on the interpreter, which checks every access");
+  command.add_flag("--check", arguments.check,
+                   "Run on the checker, which finds races and other faults");
+  command.add_option("--max-steps", arguments.options.max_steps,
+                     "With --check: the ops that one block may run");
+  command.add_option("--kernel", arguments.options.kernel,
+                     "Which kernel, if the bytecode has several");
   command.add_flag("--checks", arguments.options.gpu_checks,
                    "Keep the run-time checks on a GPU too");
   command.add_option("--grid", arguments.grid, "The blocks to launch (default: derived)")
@@ -50,7 +55,7 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command =
       *app.add_subcommand("compile", "Compile a program to Tile IR bytecode or a cubin");
   command.footer("Example: tilework compile examples/gemm.bas -o gemm.cubin --gpu-arch sm_90");
-  command.add_option("program", arguments.program, "A BASIC file")->required();
+  command.add_option("program", arguments.program, "A BASIC file, or Tile IR bytecode")->required();
   command
       .add_option("-o,--output", arguments.output,
                   "Without this, a temporary cubin's path is printed")
@@ -59,7 +64,7 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
                      "The target (default: device 0's, else sm_120)");
   command.add_option("--num-ctas", arguments.options.num_ctas, "A hint: CTAs in a cluster");
   command.add_option("--bytecode-version", arguments.options.bytecode_version,
-                     "13.2 to 13.4 (default: the oldest that serves)");
+                     "13.1 to 13.4 (default: the oldest from 13.2 that serves)");
   command.add_option("--meta", arguments.meta, "Write the kernel's parameters and shapes")
       ->type_name("FILE.json");
   add_ir_options(command, arguments.options);
@@ -79,7 +84,7 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
 void add_show(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = *app.add_subcommand("show", "Print a program's Tile IR");
   command.footer("Example: tilework show examples/vector_add.bas");
-  command.add_option("program", arguments.program, "A BASIC file")->required();
+  command.add_option("program", arguments.program, "A BASIC file, or Tile IR bytecode")->required();
   add_ir_options(command, arguments.options);
   command.callback([&] { show(arguments.program, arguments.options); });
 }

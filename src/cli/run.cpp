@@ -117,7 +117,8 @@ void run(RunArguments arguments) {
   options.warn = report;
 
   const Program program = load_program(arguments.program);
-  const RunResult result = program.run(program.read_inputs(arguments.inputs, report), options);
+  const RunResult result =
+      program.run(program.read_inputs(arguments.inputs, report, options.kernel), options);
   flush_stdout();
   summarise(result);
   if (!arguments.output) return;

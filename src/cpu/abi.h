@@ -13,7 +13,8 @@ namespace tilework::cpu {
 class BlockHost;
 
 struct BlockContext {
-  const ir::Bits* arguments;  ///< The kernel's, then the address of each global.
+  const ir::Bits* arguments;
+  std::byte* const* globals;
   std::array<std::int32_t, 3> id;
   std::array<std::int32_t, 3> grid;
   std::int64_t index;
@@ -21,6 +22,7 @@ struct BlockContext {
   const std::atomic<std::int64_t>* last_wanted;
   const std::atomic<bool>* interrupt;
   BlockHost* host;
+  std::int64_t spins;  ///< The block's calls of tilework_spin so far.
 };
 
 using BlockFunction = void (*)(BlockContext* context, std::byte* scratch);
@@ -31,20 +33,40 @@ inline constexpr const char* scratch_size_symbol = "scratch_bytes";
 /// The prints and asserts in text order. Generated code names one by its place in this list.
 std::vector<const ir::Op*> reporting_ops(const ir::Kernel& kernel);
 
-/// One axis of a tile that overhangs its array.
+/// One axis of a tile that is copied to or from its array.
 struct EdgeAxis {
   std::int64_t size;
   std::int64_t available;  ///< Elements from the tile's start to the array's end; any number.
-  std::int64_t stride;     ///< Of the array, in bytes.
+  std::int64_t stride;     ///< Of the array, in elements.
+  const std::uint64_t*
+      picks;  ///< For a sparse axis, where each of the tile's slices lies. Or null.
+};
+
+struct EdgeCopy {
+  std::byte* tile;
+  std::byte* array;
+  std::int64_t first;  ///< The tile's first element in the array.
+  const EdgeAxis* axes;
+  std::int64_t rank;
+  std::int64_t element_bits;  ///< In the array.
+  ir::Bits padding;
 };
 
 // Generated code calls these by name. None of them throws.
 extern "C" {
-/// Copies the part of an edge tile that lies in its array, and zeroes the rest of `tile`.
-void tilework_load_edge(std::byte* tile, std::byte* origin, const EdgeAxis* axes, std::int64_t rank,
-                        std::int64_t element_size);
-void tilework_store_edge(std::byte* tile, std::byte* origin, const EdgeAxis* axes,
-                         std::int64_t rank, std::int64_t element_size);
+/// Copies the part of a tile that lies in its array, and pads the rest.
+void tilework_load_edge(const EdgeCopy* copy);
+void tilework_store_edge(const EdgeCopy* copy);
+/// Between elements of under 8 bits, one to a byte, and the bytes that they fill.
+void tilework_pack(std::uint8_t* bytes, const std::uint8_t* elements, std::int64_t count,
+                   std::int64_t bits);
+void tilework_unpack(std::uint8_t* elements, const std::uint8_t* bytes, std::int64_t count,
+                     std::int64_t bits);
+/// ir::rounded_op on each lane. `operands` has the lanes of each of three in turn.
+void tilework_round(std::int64_t opcode, std::int64_t type, std::int64_t mode, std::int64_t lanes,
+                    const double* operands, ir::Bits* results);
+/// For each trip of a loop that may be waiting for another block. Returns 0 if the block must end.
+std::int64_t tilework_spin(BlockContext* context);
 /// `items` points to the elements of each operand. Returns 0 if the block must end.
 std::int64_t tilework_print(BlockContext* context, std::int64_t site,
                             const std::byte* const* items);

@@ -32,8 +32,6 @@ class Walker {
       const ir::Type& type = e_.type(parameter);
       e_.scalars[parameter.id] = from_memory(e_, argument(memory_type(e_, type), index++), type);
     }
-    while (globals_.size() < e_.module.globals.size())
-      globals_.push_back(argument(b_.getPtrTy(), index++));
     region(e_.kernel.body, nullptr, nullptr);
   }
 
@@ -128,6 +126,10 @@ class Walker {
     jump(targets.next, op.group(Role::Items));
     enter(targets.next);
     poll();
+    if (ir::polls_memory(op)) {
+      Value* go_on = e_.call("tilework_spin", {e_.context()}, b_.getInt64Ty());
+      e_.when(b_.CreateIsNull(go_on), [&] { b_.CreateBr(e_.exit); });
+    }
     region(op.regions.front(), nullptr, &targets);
     enter(targets.done);
   }
@@ -153,7 +155,10 @@ class Walker {
 
     enter(targets.next);
     Value*& counter = e_.scalars[body.arguments[0].id];
-    counter = b_.CreateAdd(counter, e_.scalars[op.operand(Role::Step).id]);
+    // The last step may pass the largest integer.
+    const auto add =
+        op.flag(ir::Attr::UnsignedCompare) ? llvm::Intrinsic::uadd_sat : llvm::Intrinsic::sadd_sat;
+    counter = b_.CreateBinaryIntrinsic(add, counter, e_.scalars[op.operand(Role::Step).id]);
     jump(head, body.arguments);
     b_.SetInsertPoint(after);
     for (std::size_t i = 0; i < op.results.size(); ++i)
@@ -169,10 +174,24 @@ class Walker {
     }
   }
 
+  Value* global_address(const ir::Op& op) {
+    Value* all = e_.context_field(b_.getPtrTy(), offsetof(BlockContext, globals));
+    const std::size_t index = e_.module.global_index(op.string(ir::Attr::Symbol));
+    return b_.CreateLoad(b_.getPtrTy(), b_.CreateConstGEP1_64(b_.getPtrTy(), all, index));
+  }
+
+  Value* allocate(const ir::Op& op) {
+    Value* first = e_.scratch(e_.plan.offsets[op.result().id]);
+    Value* gap = b_.CreateNeg(b_.CreatePtrToInt(first, b_.getInt64Ty()));
+    return b_.CreatePtrAdd(first, b_.CreateAnd(gap, op.integer(ir::Attr::Alignment) - 1));
+  }
+
   void region(const ir::Region& body, const Junction* after_if, const LoopTargets* loop) {
     for (const ir::Op& op : std::span(body.ops).first(body.ops.size() - 1)) {
       e_.temporary_bytes = 0;
+      if (op.releases()) b_.CreateFence(llvm::AtomicOrdering::Release);
       emit(op, loop);
+      if (op.acquires()) b_.CreateFence(llvm::AtomicOrdering::Acquire);
     }
     const ir::Op& last = body.ops.back();
     const Junction* target = last.opcode == Opcode::Yield ? after_if : nullptr;
@@ -195,40 +214,51 @@ class Walker {
       case Opcode::Print: emit_print(e_, op); break;
       case Opcode::GetTileBlockId:
       case Opcode::GetNumTileBlocks: grid_query(op); break;
-      case Opcode::GetGlobal:
-        give(globals_[e_.module.global_index(op.string(ir::Attr::Symbol))]);
-        break;
-      case Opcode::Assume: give(e_.scalars[op.operand(Role::Source).id]); break;
-      case Opcode::Alloca: give(e_.scratch(e_.plan.offsets[op.result().id])); break;
+      case Opcode::GetGlobal: give(global_address(op)); break;
+      case Opcode::Alloca: give(allocate(op)); break;
       case Opcode::MakeTensorView: emit_tensor_view(e_, op); break;
       case Opcode::MakePartitionView:
+      case Opcode::MakeStridedView:
+      case Opcode::MakeGatherView:
         e_.views[op.result()] = e_.views.at(op.operand(Role::Address));
         break;
+      case Opcode::GetTensorShape:
+      case Opcode::GetIndexSpace: emit_view_query(e_, op); break;
       case Opcode::LoadView:
-      case Opcode::StoreView: emit_view_access(e_, op); break;
+      case Opcode::StoreView:
+      case Opcode::AtomicView: emit_view_access(e_, op); break;
       case Opcode::LoadPtr:
       case Opcode::StorePtr:
-      case Opcode::AtomicRmw: emit_pointer_access(e_, op); break;
+      case Opcode::AtomicRmw:
+      case Opcode::AtomicCas: emit_pointer_access(e_, op); break;
       case Opcode::Reduce: emit_reduce(e_, op); break;
+      case Opcode::Scan: emit_scan(e_, op); break;
+      case Opcode::Cat:
+      case Opcode::Insert:
+        e_.type(op.result()).is_scalar() ? give(e_.scalars[op.operand(Role::Source).id])
+                                         : emit_splice(e_, op);
+        break;
+      case Opcode::Pack:
+      case Opcode::Unpack: emit_repack(e_, op); break;
       case Opcode::MmaF:
-      case Opcode::MmaI: emit_mma(e_, op); break;
-      case Opcode::MakeToken:
-      case Opcode::JoinTokens: break;  // Ops run in text order, which every token allows.
+      case Opcode::MmaI:
+      case Opcode::MmaScaled: emit_mma(e_, op); break;
       default:
-        if (e_.plan.form(op.result()) != Form::Fused) emit_map(e_, op);
+        // Ops run in text order, which every token allows.
+        if (!e_.type(op.result()).is_token() && e_.plan.form(op.result()) != Form::Fused)
+          emit_map(e_, op);
     }
   }
 
   Emitter& e_;
   llvm::IRBuilder<>& b_;
-  LlvmValues globals_;
 };
 
 }  // namespace
 
 void emit_kernel(llvm::Module& code, const ir::Module& module, const ir::Kernel& kernel,
-                 const Target& target) {
-  Emitter e(code, module, kernel, target);
+                 const Target& target, bool aliased) {
+  Emitter e(code, module, kernel, target, aliased);
   Walker(e).run();
   auto* size = llvm::cast<llvm::GlobalVariable>(
       code.getOrInsertGlobal(scratch_size_symbol, e.b.getInt64Ty()));

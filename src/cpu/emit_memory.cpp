@@ -1,4 +1,4 @@
-// The ops that reach beyond a block: loads, stores, atomics, prints and asserts.
+// The ops that reach beyond a block other than through views: pointers, prints and asserts.
 #include "cpu/emitter.h"
 
 namespace tilework::cpu {
@@ -8,63 +8,40 @@ using ir::Opcode;
 using ir::Role;
 using llvm::Value;
 
-Value* unsigned_index(Emitter& e, ir::Value scalar) {
-  return e.b.CreateZExt(e.scalars[scalar.id], e.b.getInt64Ty());
+/// The fences around an op give it its order.
+constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+
+Value* as_integer(Emitter& e, Value* value) {
+  return e.b.CreateBitCast(value, e.b.getIntNTy(value->getType()->getScalarSizeInBits()));
 }
 
-/// One tile of a view. An interior tile is used where it lies. An edge tile passes through a dense
-/// copy, so that one unmasked loop nest serves both.
-class ViewTile {
- public:
-  ViewTile(Emitter& e, const ir::Op& access)
-      : e_(e),
-        view_(e.views.at(access.operand(Role::Address))),
-        type_(ir::Type::tile(e.type(access.operand(Role::Address)).element,
-                             e.type(access.operand(Role::Address)).shape)),
-        is_edge_(e.b.getFalse()) {
-    LlvmValues first;
-    for (std::size_t axis = 0; axis < type_.shape.size(); ++axis) {
-      Value* size = e.index(type_.shape[axis]);
-      first.push_back(e.b.CreateMul(unsigned_index(e, access.group(Role::Indices)[axis]), size));
-      available_.push_back(e.b.CreateSub(view_.extents[axis], first.back()));
-      is_edge_ = e.b.CreateOr(e.b.CreateICmpSLT(available_.back(), size), is_edge_);
-    }
-    origin_ = address_of(e, {view_.data, view_.strides}, type_, first);
-  }
+/// Returns the old bits.
+Value* compare_and_swap(Emitter& e, Value* address, Value* expected, Value* desired) {
+  expected = as_integer(e, expected);
+  return e.b.CreateExtractValue(
+      e.b.CreateAtomicCmpXchg(address, expected, as_integer(e, desired), {}, relaxed, relaxed), 0);
+}
 
-  Value* is_edge() const { return is_edge_; }
-
-  /// In the array, or for an edge tile in `staging`.
-  TileRef place(const TileRef& staging) const {
-    TileRef tile{e_.b.CreateSelect(is_edge_, staging.data, origin_)};
-    for (std::size_t axis = 0; axis < type_.shape.size(); ++axis) {
-      Value* stride = view_.strides[axis];
-      const bool same = stride == staging.strides[axis];
-      tile.strides.push_back(same ? stride
-                                  : e_.b.CreateSelect(is_edge_, staging.strides[axis], stride));
-    }
-    return tile;
-  }
-
-  void transfer(const char* routine, const TileRef& staging) const {
-    Value* element_size = e_.index(type_.element_size());
-    LlvmValues axes;  // As EdgeAxis.
-    for (std::size_t axis = 0; axis < type_.shape.size(); ++axis) {
-      axes.insert(axes.end(), {e_.index(type_.shape[axis]), available_[axis],
-                               e_.b.CreateMul(view_.strides[axis], element_size)});
-    }
-    e_.call(routine, {staging.data, origin_, e_.table(axes), e_.index(std::ssize(type_.shape)),
-                      element_size});
-  }
-
- private:
-  Emitter& e_;
-  const View& view_;
-  ir::Type type_;
-  LlvmValues available_;
-  Value* is_edge_;
-  Value* origin_;
-};
+Value* add_float_atomically(Emitter& e, ir::Scalar element, Value* address, Value* amount) {
+  auto& b = e.b;
+  llvm::LoadInst* first = b.CreateLoad(b.getIntNTy(ir::bit_width(element)), address);
+  first->setAtomic(relaxed);
+  Value* wide = widen(e, amount, element);
+  llvm::BasicBlock* before = b.GetInsertBlock();
+  llvm::BasicBlock* attempt = e.new_block();
+  b.CreateBr(attempt);
+  b.SetInsertPoint(attempt);
+  llvm::PHINode* expected = b.CreatePHI(first->getType(), 2);
+  Value* old = b.CreateBitCast(expected, amount->getType());
+  Value* found = compare_and_swap(e, address, expected,
+                                  narrow(e, b.CreateFAdd(widen(e, old, element), wide), element));
+  expected->addIncoming(first, before);
+  expected->addIncoming(found, b.GetInsertBlock());
+  llvm::BasicBlock* done = e.new_block();
+  b.CreateCondBr(b.CreateICmpEQ(found, expected), done, attempt);
+  b.SetInsertPoint(done);
+  return old;
+}
 
 /// A run of a load or a store through pointers.
 class PointerRun {
@@ -112,17 +89,15 @@ class PointerRun {
   }
 
   /// For a run of one lane.
-  Value* add_atomically() {
-    Value* amount = operand(Role::Source);
-    llvm::Type* held = amount->getType();
-    return if_active(llvm::Constant::getNullValue(held), [&] {
-      const auto kind =
-          ir::is_float(type_.element) ? llvm::AtomicRMWInst::FAdd : llvm::AtomicRMWInst::Add;
-      Value* typed =
-          type_.element == ir::Scalar::F16 ? e_.b.CreateBitCast(amount, e_.b.getHalfTy()) : amount;
-      return e_.b.CreateBitCast(
-          e_.b.CreateAtomicRMW(kind, address_, typed, alignment_, llvm::AtomicOrdering::Monotonic),
-          held);
+  Value* update() {
+    Value* given = operand(Role::Source);
+    Value* expected = operand(Role::Expected);
+    if (expected == nullptr) {
+      return if_active(llvm::Constant::getNullValue(given->getType()),
+                       [&] { return update_atomically(e_, op_, address_, given); });
+    }
+    return if_active(expected, [&] {
+      return e_.b.CreateBitCast(compare_and_swap(e_, address_, expected, given), given->getType());
     });
   }
 
@@ -171,39 +146,15 @@ void report_failure(Emitter& e, const ir::Op& check, const Run& at) {
 
 }  // namespace
 
-void emit_tensor_view(Emitter& e, const ir::Op& op) {
-  const auto sizes = [&](const Shape& declared, Role role) {
-    LlvmValues values;
-    auto given = op.group(role).begin();
-    for (const std::int64_t size : declared) {
-      values.push_back(size == ir::dynamic ? unsigned_index(e, *given++) : e.index(size));
-    }
-    return values;
-  };
-  const ir::Type& type = e.type(op.result());
-  e.views[op.result()] = {e.scalars[op.operand(Role::Address).id],
-                          sizes(type.extents, Role::Extents), sizes(type.strides, Role::Strides)};
-}
-
-void emit_view_access(Emitter& e, const ir::Op& op) {
-  const ViewTile tile(e, op);
-  if (op.opcode == Opcode::StoreView) {
-    const ir::Value source = op.operand(Role::Source);
-    const TileRef staging =
-        dense(e, e.temporary(e.type(source).tile_bytes()), e.type(source).shape);
-    copy_to(e, tile.place(staging), source);
-    e.when(tile.is_edge(), [&] { tile.transfer("tilework_store_edge", staging); });
-    return;
-  }
-  const ir::Value result = op.result();
-  const TileRef staging = dense(e, e.scratch(e.plan.offsets[result.id]), e.type(result).shape);
-  const auto copy = [&] { tile.transfer("tilework_load_edge", staging); };
-  if (e.plan.form(result) == Form::Stored) {
-    copy();
-    return;
-  }
-  e.when(tile.is_edge(), copy);
-  e.windows[result] = tile.place(staging);
+Value* update_atomically(Emitter& e, const ir::Op& op, Value* address, Value* operand) {
+  using Rmw = llvm::AtomicRMWInst;
+  static constexpr std::array kinds{Rmw::And, Rmw::Or,  Rmw::Xor,  Rmw::Add,  Rmw::FAdd,
+                                    Rmw::Max, Rmw::Min, Rmw::UMax, Rmw::UMin, Rmw::Xchg};
+  const Rmw::BinOp kind = kinds.at(op.integer(ir::Attr::Mode));
+  if (kind == Rmw::FAdd)
+    return add_float_atomically(e, e.type(op.operand(Role::Source)).element, address, operand);
+  return e.b.CreateBitCast(e.b.CreateAtomicRMW(kind, address, as_integer(e, operand), {}, relaxed),
+                           operand->getType());
 }
 
 void emit_pointer_access(Emitter& e, const ir::Op& op) {
@@ -213,11 +164,11 @@ void emit_pointer_access(Emitter& e, const ir::Op& op) {
       pointers.store();
     } else {
       define(e, op.result(), run,
-             op.opcode == Opcode::LoadPtr ? pointers.load() : pointers.add_atomically());
+             op.opcode == Opcode::LoadPtr ? pointers.load() : pointers.update());
     }
   };
   for_each_run(e, e.type(op.operand(Role::Address)).shape, access,
-               op.opcode == Opcode::AtomicRmw ? 1 : e.target.vector_bytes / 4);
+               op.info().op_class == ir::OpClass::Update ? 1 : native_lanes(e));
 }
 
 void emit_print(Emitter& e, const ir::Op& op) {

@@ -14,6 +14,7 @@ using llvm::Value;
 constexpr std::int64_t strip_rows = 6;
 constexpr std::int64_t short_strip_rows = 4;
 constexpr std::int64_t unrolled_depth = 4;
+constexpr std::int64_t smallest_scaled_group = 16;
 // The processor follows a longer row by itself.
 constexpr std::int64_t max_prefetched_row_bytes = 512;
 
@@ -23,7 +24,8 @@ class Product {
       : e_(e),
         b_(e.b),
         op_(op),
-        number_(ir::Type::tile(e.type(op.result()).element)),
+        halves_(e.type(op.result()).element == ir::Scalar::F16),
+        number_(ir::Type::tile(halves_ ? ir::Scalar::F32 : e.type(op.result()).element)),
         rows_(e.type(op.result()).shape.end()[-2]),
         columns_(e.type(op.result()).shape.back()),
         depth_(e.type(op.operand(Role::Lhs)).shape.back()),
@@ -35,7 +37,14 @@ class Product {
     const Shape& shape = e_.type(op_.result()).shape;
     e_.repeat(shape.size() == 3 ? shape[0] : 1, 1, [&](Value* batch) {
       if (shape.size() == 3) batch_ = batch;
-      sums_ = matrix(op_.result());
+      const TileRef result = matrix(op_.result());
+      const ir::Type& held = e_.type(op_.result());
+      sums_ = halves_ ? dense(e_, temporary(rows_ * columns_), {rows_, columns_}) : result;
+      if (halves_) {
+        for_each_run(e_, {rows_, columns_}, [&](const Run& run) {
+          write(e_, sums_, number_, run, widen(e_, load(e_, result, held, run), held.element));
+        });
+      }
       prepare_lhs();
       pack_rhs();
       predict_rhs();
@@ -44,6 +53,10 @@ class Product {
           rows_ % strip_rows == 2 && rows_ > strip_rows ? 2 * short_strip_rows : rows_ % strip_rows;
       strips(0, rows_ - rest, strip_rows);
       strips(rows_ - rest, rest, std::min(rest, short_strip_rows));
+      if (!halves_) return;
+      for_each_run(e_, {rows_, columns_}, [&](const Run& run) {
+        write(e_, result, held, run, narrow(e_, load(e_, sums_, number_, run), held.element));
+      });
     });
   }
 
@@ -55,6 +68,17 @@ class Product {
     return {address_of(e_, tile, e_.type(value), {batch_}), {tile.strides[1], tile.strides[2]}};
   }
 
+  /// For a run of a factor that lies within one group along k.
+  Value* scale(Role role, Run run) {
+    const unsigned lanes = run.lanes;
+    const ir::Value scales = op_.operand(role == Role::Lhs ? Role::LhsScale : Role::RhsScale);
+    const std::size_t k = run.index.size() - (role == Role::Lhs ? 1 : 2);
+    run.index[k] = b_.CreateUDiv(run.index[k], e_.index(depth_ / e_.type(scales).shape[k]));
+    if (role == Role::Lhs) run = {run.index};
+    Value* wide = widen(e_, Reader(e_).read(scales, run), e_.type(scales).element);
+    return role == Role::Lhs ? splat(e_, wide, lanes) : wide;
+  }
+
   /// A run of one of the factors, in the type of the sums.
   Value* factor(Role role, Run run) {
     if (batch_ != nullptr) {
@@ -63,7 +87,10 @@ class Product {
     }
     const ir::Value value = op_.operand(role);
     Value* elements = Reader(e_).read(value, run);
-    if (ir::is_float(number_.element)) return widen(e_, elements, e_.type(value).element);
+    if (ir::is_float(number_.element)) {
+      Value* wide = widen(e_, elements, e_.type(value).element);
+      return op_.opcode == ir::Opcode::MmaScaled ? b_.CreateFMul(wide, scale(role, run)) : wide;
+    }
     const bool is_signed = op_.flag(role == Role::Lhs ? ir::Attr::Signed : ir::Attr::RhsSigned);
     return b_.CreateIntCast(elements, register_type(e_, number_, run.lanes), is_signed);
   }
@@ -84,8 +111,10 @@ class Product {
       return;
     }
     lhs_ = dense(e_, temporary(rows_ * depth_), {rows_, depth_});
-    for_each_run(e_, {rows_, depth_},
-                 [&](const Run& run) { write(e_, lhs_, number_, run, factor(Role::Lhs, run)); });
+    for_each_run(
+        e_, {rows_, depth_},
+        [&](const Run& run) { write(e_, lhs_, number_, run, factor(Role::Lhs, run)); },
+        op_.opcode == ir::Opcode::MmaScaled ? smallest_scaled_group : 0);
   }
 
   Value* packed(Value* column, Value* k) {
@@ -214,6 +243,7 @@ class Product {
   Emitter& e_;
   llvm::IRBuilder<>& b_;
   const ir::Op& op_;
+  bool halves_;  // The sums are f16, and are worked on as f32.
   ir::Type number_;
   std::int64_t rows_;
   std::int64_t columns_;

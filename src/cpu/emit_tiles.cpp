@@ -1,7 +1,5 @@
 // Loop nests over tiles. A tile is walked in runs of a few native vectors, so the amount of code
 // does not depend on the tile's size.
-#include <llvm/Analysis/VectorUtils.h>
-
 #include "cpu/emitter.h"
 
 namespace tilework::cpu {
@@ -12,17 +10,6 @@ using ir::Role;
 using llvm::Value;
 
 constexpr std::int64_t vectors_per_run = 2;
-// Independent sums that hide the latency of an addition.
-constexpr std::int64_t vectors_per_sum = 4;
-
-std::int64_t native_lanes(const Emitter& e) { return e.target.vector_bytes / 4; }
-
-/// The last axis that is longer than 1, or -1.
-int vector_axis(const Shape& shape) {
-  int axis = static_cast<int>(shape.size()) - 1;
-  while (axis >= 0 && shape[axis] == 1) --axis;
-  return axis;
-}
 
 bool is_contiguous(const TileRef& tile, const Run& run) {
   if (run.lanes == 1) return true;
@@ -40,6 +27,22 @@ void each_lane(Emitter& e, const TileRef& tile, const ir::Type& type, const Run&
   }
 }
 
+/// Where the slice that the op's indices name starts. An index that is out of range, and so
+/// undefined, is kept within the tile.
+Value* slice_start(Emitter& e, const ir::Op& op, std::size_t axis, std::int64_t slice,
+                   std::int64_t whole) {
+  Value* index = e.b.CreateZExt(e.scalars[op.group(Role::Indices)[axis].id], e.b.getInt64Ty());
+  return e.b.CreateAnd(e.b.CreateMul(index, e.index(slice)), e.index(whole - 1));
+}
+
+}  // namespace
+
+int vector_axis(const Shape& shape) {
+  int axis = static_cast<int>(shape.size()) - 1;
+  while (axis >= 0 && shape[axis] == 1) --axis;
+  return axis;
+}
+
 Value* load(Emitter& e, const TileRef& tile, const ir::Type& type, const Run& run) {
   const llvm::Align alignment(type.element_size());
   llvm::Type* stored = memory_type(e, type, run.lanes);
@@ -55,39 +58,6 @@ Value* load(Emitter& e, const TileRef& tile, const ir::Type& type, const Run& ru
   return from_memory(e, result, type);
 }
 
-/// Applies a reduction's body to whole runs.
-Value* combine(Emitter& e, const ir::Op& reduce, Value* elements, Value* sums, unsigned lanes) {
-  const ir::Region& body = reduce.regions.front();
-  std::map<ir::Value, Value*> known = {{body.arguments[0], elements}, {body.arguments[1], sums}};
-  const auto get = [&](ir::Value value) {
-    const auto found = known.find(value);
-    return found != known.end() ? found->second : splat(e, e.scalars[value.id], lanes);
-  };
-  for (const ir::Op& op : std::span(body.ops).first(body.ops.size() - 1)) {
-    LlvmValues operands;
-    for (const ir::Value operand : op.all_operands()) operands.push_back(get(operand));
-    known[op.result()] =
-        op.opcode == Opcode::Constant
-            ? constant(e, e.type(op.result()).element, op.integer(ir::Attr::Value), lanes)
-            : elementwise(e, op, operands);
-  }
-  return get(body.ops.back().operand(Role::Items));
-}
-
-Value* combine_lanes(Emitter& e, const ir::Op& reduce, Value* sums, unsigned lanes) {
-  for (unsigned half = lanes / 2; half > 0; half /= 2) {
-    const auto part = [&](unsigned first) {
-      return half == 1 ? e.b.CreateExtractElement(sums, first)
-                       : e.b.CreateShuffleVector(sums, llvm::createSequentialMask(first, half, 0));
-    };
-    Value* upper = part(half);
-    sums = combine(e, reduce, upper, part(0), half);
-  }
-  return sums;
-}
-
-}  // namespace
-
 Value* Reader::read(ir::Value value, const Run& run) {
   const auto [entry, is_new] = known_.try_emplace({value, run});
   if (!is_new) return entry->second;
@@ -100,8 +70,12 @@ Value* Reader::read(ir::Value value, const Run& run) {
 
 Value* Reader::compute(const ir::Op& op, const Run& run) {
   const ir::Type& type = e_.type(op.result());
-  if (op.opcode == Opcode::Constant)
-    return constant(e_, type.element, op.integer(ir::Attr::Value), run.lanes);
+  if (op.is_splat()) return constant(e_, type.element, op.integer(ir::Attr::Value), run.lanes);
+  if (op.opcode == Opcode::Constant) {
+    const Shape& values = op.list(ir::Attr::Value);
+    Value* array = e_.constant_array({values.begin(), values.end()}, type.element_size());
+    return load(e_, dense(e_, array, type.shape), type, run);
+  }
   if (op.opcode == Opcode::Iota) {
     Value* first = splat(e_, e_.b.CreateTrunc(run.index[0], register_type(e_, type)), run.lanes);
     return run.lanes == 1 ? first : e_.b.CreateAdd(first, e_.b.CreateStepVector(first->getType()));
@@ -132,12 +106,8 @@ Value* Reader::rearranged(const ir::Op& op, const Run& run) {
       follow(permutes ? static_cast<std::size_t>(op.list(ir::Attr::Permutation)[axis]) : axis,
              static_cast<int>(axis));
       if (op.opcode != Opcode::Extract) continue;
-      // The mask keeps an index that is out of range, and so undefined, within the tile.
-      Value* slice =
-          e_.b.CreateZExt(e_.scalars[op.group(Role::Indices)[axis].id], e_.b.getInt64Ty());
-      Value* start =
-          e_.b.CreateAnd(e_.b.CreateMul(slice, e_.index(to[axis])), e_.index(from[axis] - 1));
-      moved.index[axis] = e_.b.CreateAdd(start, moved.index[axis]);
+      moved.index[axis] =
+          e_.b.CreateAdd(slice_start(e_, op, axis, to[axis], from[axis]), moved.index[axis]);
     }
   }
   Value* elements = read(source, moved);
@@ -228,32 +198,35 @@ void emit_map(Emitter& e, const ir::Op& op) {
                [&](const Run& run) { define(e, result, run, Reader(e).compute(op, run)); });
 }
 
-// Along the vector axis, runs are summed lane by lane and then across. Along any other, each lane
-// has a sum of its own.
-void emit_reduce(Emitter& e, const ir::Op& op) {
-  const ir::Value source = op.operand(Role::Items);
-  const ir::Type& type = e.type(source);
-  const auto axis = static_cast<int>(op.integer(ir::Attr::Dimension));
-  const bool across = axis == vector_axis(type.shape);
-  const std::int64_t most = vectors_per_sum * native_lanes(e);
-  const auto reduce_run = [&](const Run& out) {
-    Run in = out;
-    in.index.insert(in.index.begin() + axis, nullptr);
-    if (across) {
-      in = {in.index, axis, static_cast<unsigned>(std::min(type.shape[axis], most))};
-    } else if (out.axis >= axis) {
-      ++in.axis;
-    }
-    Value* identity = constant(e, type.element, op.list(ir::Attr::Identities).front(), in.lanes);
-    Value* sums =
-        e.fold(type.shape[axis], across ? in.lanes : 1, {identity},
-               [&](Value* index, const LlvmValues& state) {
-                 in.index[axis] = index;
-                 return LlvmValues{combine(e, op, Reader(e).read(source, in), state[0], in.lanes)};
-               })[0];
-    define(e, op.result(), out, across ? combine_lanes(e, op, sums, in.lanes) : sums);
-  };
-  for_each_run(e, e.type(op.result()).shape, reduce_run, across ? 1 : most);
+void emit_splice(Emitter& e, const ir::Op& op) {
+  const ir::Type& type = e.type(op.result());
+  const TileRef whole = location(e, op.result());
+  const bool inserts = op.opcode == Opcode::Insert;
+  const ir::Value piece = op.operand(inserts ? Role::Source : Role::Rhs);
+  const Shape& shape = e.type(piece).shape;
+  LlvmValues start(shape.size(), e.index(0));
+  if (inserts) {
+    copy_to_buffer(e, op.result(), op.operand(Role::Accumulator));
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      start[axis] = slice_start(e, op, axis, shape[axis], type.shape[axis]);
+  } else {
+    copy_to(e, whole, op.operand(Role::Lhs));
+    start[op.integer(ir::Attr::Dimension)] = e.index(shape[op.integer(ir::Attr::Dimension)]);
+  }
+  copy_to(e, {address_of(e, whole, type, start), whole.strides}, piece);
+}
+
+void emit_repack(Emitter& e, const ir::Op& op) {
+  const ir::Value source = op.operand(Role::Source);
+  const bool packs = op.opcode == Opcode::Pack;
+  const ir::Type& numbers = e.type(packs ? source : op.result());
+  const int bits = ir::bit_width(numbers.element);
+  Value* result = location(e, op.result()).data;
+  Value* copy = bits < 8 ? e.temporary(e.type(source).tile_bytes()) : result;
+  copy_to(e, dense(e, copy, e.type(source).shape), source);
+  if (bits < 8)
+    e.call(packs ? "tilework_pack" : "tilework_unpack",
+           {result, copy, e.index(numbers.shape[0]), e.index(bits)});
 }
 
 }  // namespace tilework::cpu

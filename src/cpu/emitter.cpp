@@ -6,12 +6,12 @@
 namespace tilework::cpu {
 
 Emitter::Emitter(llvm::Module& output, const ir::Module& source, const ir::Kernel& entry,
-                 const Target& cpu)
+                 const Target& cpu, bool aliased)
     : code(output),
       module(source),
       kernel(entry),
       target(cpu),
-      plan(make_plan(entry)),
+      plan(make_plan(entry, aliased)),
       b(output.getContext()),
       function(llvm::Function::Create(
           llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy(), b.getPtrTy()}, false),
@@ -48,6 +48,19 @@ llvm::Value* Emitter::table(const LlvmValues& words) {
     b.CreateStore(words[i], b.CreateConstGEP1_64(b.getInt64Ty(), first, i));
   }
   return first;
+}
+
+llvm::Value* Emitter::constant_array(std::vector<ir::Bits> elements, int element_size) {
+  std::string bytes;
+  for (const ir::Bits& bits : elements)
+    bytes.append(reinterpret_cast<const char*>(&bits), element_size);
+  elements.push_back(element_size);
+  llvm::Value*& known = constants[elements];
+  if (known != nullptr) return known;
+  llvm::GlobalVariable* array = b.CreateGlobalString(bytes, "", 0, &code);
+  array->setAlignment(llvm::Align(cache_line_bytes));
+  array->setUnnamedAddr(llvm::GlobalValue::UnnamedAddr::None);
+  return known = array;
 }
 
 llvm::Value* Emitter::call(const std::string& name, const LlvmValues& arguments,

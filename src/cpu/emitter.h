@@ -14,7 +14,7 @@ namespace tilework::cpu {
 
 /// Adds the function and the constant that abi.h names.
 void emit_kernel(llvm::Module& code, const ir::Module& module, const ir::Kernel& kernel,
-                 const Target& target);
+                 const Target& target, bool aliased);
 
 using LlvmValues = std::vector<llvm::Value*>;
 
@@ -41,7 +41,7 @@ struct View {
 
 struct Emitter {
   Emitter(llvm::Module& output, const ir::Module& source, const ir::Kernel& entry,
-          const Target& cpu);
+          const Target& cpu, bool aliased);
 
   llvm::Module& code;
   const ir::Module& module;
@@ -56,6 +56,7 @@ struct Emitter {
   LlvmValues scalars;  ///< By value id.
   std::map<ir::Value, View> views;
   std::map<ir::Value, TileRef> windows;
+  std::map<std::vector<ir::Bits>, llvm::Value*> constants;
   std::size_t temporary_bytes = 0;  ///< In use by the current op, above the plan's buffers.
   std::size_t scratch_bytes;
 
@@ -71,6 +72,8 @@ struct Emitter {
   llvm::Value* temporary(std::int64_t bytes);
   /// A temporary array of these 8-byte values.
   llvm::Value* table(const LlvmValues& words);
+  /// A read-only array of these elements, as they lie in a tile.
+  llvm::Value* constant_array(std::vector<ir::Bits> elements, int element_size);
   /// Calls a function of the runtime, which returns nothing unless `result` is given.
   llvm::Value* call(const std::string& name, const LlvmValues& arguments,
                     llvm::Type* result = nullptr);
@@ -84,9 +87,10 @@ struct Emitter {
                                                        const std::function<void()>& body);
 };
 
-// emit_elementwise.cpp
+// emit_numbers.cpp
 
-/// In registers f16 and bf16 are i16, and tf32 is float. In memory an i1 is also a byte.
+/// In registers the floats of 16 bits or fewer are integers, and tf32 is float. In memory an
+/// element has at least a byte.
 llvm::Type* register_type(Emitter& e, const ir::Type& type, unsigned lanes = 1);
 llvm::Type* memory_type(Emitter& e, const ir::Type& type, unsigned lanes = 1);
 llvm::Value* from_memory(Emitter& e, llvm::Value* stored, const ir::Type& type);
@@ -95,6 +99,22 @@ llvm::Value* splat(Emitter& e, llvm::Value* scalar, unsigned lanes);
 llvm::Value* constant(Emitter& e, ir::Scalar element, ir::Bits bits, unsigned lanes);
 /// A float of any type as float, or as double if it is f64.
 llvm::Value* widen(Emitter& e, llvm::Value* value, ir::Scalar element);
+/// From float or double to any float type, as `ftof` rounds to nearest.
+llvm::Value* narrow(Emitter& e, llvm::Value* value, ir::Scalar element);
+/// ir::rounded_op on each lane of up to three floats or doubles.
+llvm::Value* round_slowly(Emitter& e, ir::Opcode opcode, ir::Scalar element, Rounding mode,
+                          const LlvmValues& operands);
+/// `ftof`, `ftoi` or `itof`.
+llvm::Value* convert(Emitter& e, const ir::Op& op, llvm::Value* value);
+unsigned lanes_of(const llvm::Value* value);
+inline llvm::Type* shaped_like(const llvm::Value* value, llvm::Type* element) {
+  return value->getType()->getWithNewType(element);
+}
+inline llvm::Value* integer_like(const llvm::Value* value, std::int64_t number) {
+  return llvm::ConstantInt::get(value->getType(), static_cast<std::uint64_t>(number), number < 0);
+}
+
+// emit_elementwise.cpp
 llvm::Value* elementwise(Emitter& e, const ir::Op& op, const LlvmValues& operands);
 
 // emit_tiles.cpp
@@ -114,11 +134,15 @@ class Reader {
   std::map<std::pair<ir::Value, Run>, llvm::Value*> known_;
 };
 
+/// The last axis that is longer than 1, or -1.
+int vector_axis(const Shape& shape);
+inline std::int64_t native_lanes(const Emitter& e) { return e.target.vector_bytes / 4; }
 TileRef dense(Emitter& e, llvm::Value* data, const Shape& shape);
 /// Where a Window or Stored tile is.
 TileRef location(Emitter& e, ir::Value value);
 llvm::Value* address_of(Emitter& e, const TileRef& tile, const ir::Type& type,
                         const LlvmValues& index);
+llvm::Value* load(Emitter& e, const TileRef& tile, const ir::Type& type, const Run& run);
 void write(Emitter& e, const TileRef& tile, const ir::Type& type, const Run& run,
            llvm::Value* value);
 /// A loop nest over the shape, in runs of a few vectors, or of at most `max_lanes` if that is
@@ -132,12 +156,25 @@ void copy_to_buffer(Emitter& e, ir::Value holder, ir::Value value);
 void define(Emitter& e, ir::Value result, const Run& run, llvm::Value* elements);
 /// An element-wise op or a rearrangement whose result is not fused.
 void emit_map(Emitter& e, const ir::Op& op);
+/// `cat` or `insert`.
+void emit_splice(Emitter& e, const ir::Op& op);
+/// `pack` or `unpack`.
+void emit_repack(Emitter& e, const ir::Op& op);
+
+// emit_reductions.cpp
 void emit_reduce(Emitter& e, const ir::Op& op);
+void emit_scan(Emitter& e, const ir::Op& op);
+
+// emit_views.cpp
+void emit_tensor_view(Emitter& e, const ir::Op& op);
+void emit_view_query(Emitter& e, const ir::Op& op);
+void emit_view_access(Emitter& e, const ir::Op& op);
 
 // emit_memory.cpp
-void emit_tensor_view(Emitter& e, const ir::Op& op);
-void emit_view_access(Emitter& e, const ir::Op& op);
 void emit_pointer_access(Emitter& e, const ir::Op& op);
+/// The op's update of one element. Returns the old value.
+llvm::Value* update_atomically(Emitter& e, const ir::Op& op, llvm::Value* address,
+                               llvm::Value* operand);
 void emit_print(Emitter& e, const ir::Op& op);
 void emit_assert(Emitter& e, const ir::Op& op);
 

@@ -58,13 +58,14 @@ orc::JITTargetMachineBuilder machine_builder(const Target& target) {
 // The emitter's output is already vector code in SSA form, so no IR passes run: they would take
 // longer than instruction selection and find little.
 std::string generate_object(const ir::Module& module, const ir::Kernel& kernel,
-                            const Target& target, const std::optional<std::string>& dump_path) {
+                            const Target& target, bool aliased,
+                            const std::optional<std::string>& dump_path) {
   const std::unique_ptr<llvm::TargetMachine> machine =
       require(machine_builder(target).createTargetMachine());
   llvm::LLVMContext context;
   llvm::Module code(kernel.name, context);
   code.setDataLayout(machine->createDataLayout());
-  emit_kernel(code, module, kernel, target);
+  emit_kernel(code, module, kernel, target, aliased);
 
   std::string listing;
   llvm::raw_string_ostream stream(listing);
@@ -116,18 +117,19 @@ Target host_target() {
   return target;
 }
 
-CompiledKernel compile(const ir::Module& module, const ir::Kernel& kernel, const Target& target) {
+CompiledKernel compile(const ir::Module& module, const ir::Kernel& kernel, const Target& target,
+                       bool aliased) {
   start_llvm();
   const std::optional<std::string> dump_path = environment("TILEWORK_DUMP_LLVM");
   const Cache cache = Cache::for_user();
   const std::string key =
-      Cache::key({"object", ir::to_string(kernel),
+      Cache::key({aliased ? "aliased object" : "object", ir::to_string(kernel),
                   join(module.globals, ",", [](const ir::Global& g) { return g.name; }),
                   text("{} {} {} {} {}", target.cpu, target.features, target.vector_bytes,
                        target.vector_registers, target.instruction_set)});
   std::optional<std::string> object = dump_path ? std::nullopt : cache.find(key);
   if (!object) {
-    object = generate_object(module, kernel, target, dump_path);
+    object = generate_object(module, kernel, target, aliased, dump_path);
     cache.store(key, *object);
   }
   return load(*object, target);

@@ -15,6 +15,7 @@ struct CompiledKernel {
 };
 
 /// TILEWORK_DUMP_LLVM names a file to receive the LLVM IR, and bypasses the cache.
-CompiledKernel compile(const ir::Module& module, const ir::Kernel& kernel, const Target& target);
+CompiledKernel compile(const ir::Module& module, const ir::Kernel& kernel, const Target& target,
+                       bool aliased);
 
 }  // namespace tilework::cpu

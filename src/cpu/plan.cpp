@@ -47,9 +47,9 @@ bool is_rearrangement(const Op& op) {
 
 class Planner {
  public:
-  explicit Planner(const ir::Kernel& kernel)
+  Planner(const ir::Kernel& kernel, bool aliased)
       : kernel_(kernel),
-        roots_(kernel),
+        roots_(kernel, aliased),
         plan_{ir::defining_ops(kernel), std::vector(kernel.types.size(), Form::Register),
               std::vector<std::size_t>(kernel.types.size())},
         values_(kernel.types.size()) {}
@@ -88,6 +88,7 @@ class Planner {
       ops_.push_back(&op);
       const std::size_t start = ++clock_;
       if (op.info().writes()) writes_[roots_.root(op)].emplace(start, &op);
+      if (op.info().writes() && op.order() != ir::Order::Weak) signals_.insert(start);
       bool from_scalars = op.info().is_elementwise() || is_rearrangement(op) ||
                           op.opcode == Opcode::Constant || op.opcode == Opcode::Iota;
       for (const Value operand : op.all_operands()) {
@@ -95,7 +96,7 @@ class Planner {
         if (users.empty() || users.back() != &op) users.push_back(&op);
         from_scalars = from_scalars && (!is_tile(operand) || values_[operand.id].from_scalars);
       }
-      if (op.opcode != Opcode::Reduce) {
+      if (!op.is_reduction()) {
         for (const ir::Region& inner : op.regions) survey(inner, op.is_loop() ? &op : loop);
       }
       places_[&op] = {start, ++clock_, loop};
@@ -117,9 +118,8 @@ class Planner {
   }
 
   static bool moves(const Op& user, Value value) {
-    if (user.opcode == Opcode::MmaF || user.opcode == Opcode::MmaI) {
-      return user.operand(Role::Lhs) == value || user.operand(Role::Rhs) == value;
-    }
+    if (user.operand(Role::Accumulator) == value && !user.info().is_elementwise())
+      return std::ranges::count(user.all_operands(), value) > 1;
     return !user.info().is_elementwise() && user.opcode != Opcode::Reshape &&
            user.opcode != Opcode::StoreView;
   }
@@ -152,6 +152,9 @@ class Planner {
   /// Whether the array may change under a loaded tile that is still needed.
   bool is_overwritten(const Op& load) {
     const ValueFacts& facts = values_[load.result().id];
+    // After a signal, another block is free to write.
+    const auto signal = signals_.upper_bound(places_[&load].start);
+    if (signal != signals_.end() && *signal <= facts.last_use) return true;
     // Another block may write too. That is a race, but an index must stay what an assert saw.
     const auto is_assert = [](const Sink& sink) { return sink.op->opcode == Opcode::Assert; };
     if (roots_.is_written(roots_.root(load)) && std::ranges::any_of(facts.sinks, is_assert))
@@ -175,7 +178,11 @@ class Planner {
              !matching_axes(kernel_.type(value).shape, kernel_.type(user->result()).shape);
     });
     if (needs_layout) return Form::Stored;
-    if (op.opcode == Opcode::LoadView) return is_overwritten(op) ? Form::Stored : Form::Window;
+    if (op.opcode == Opcode::LoadView) {
+      const bool copied = op.order() != ir::Order::Weak ||
+                          is_always_copied(kernel_.type(op.operand(Role::Address)));
+      return copied || is_overwritten(op) ? Form::Stored : Form::Window;
+    }
     if (op.opcode == Opcode::Constant || op.opcode == Opcode::Iota) return Form::Fused;
     if (!op.info().is_elementwise() && !is_rearrangement(op)) return Form::Stored;
 
@@ -243,7 +250,8 @@ class Planner {
   void assign_buffers(const Op& op) {
     if (op.opcode == Opcode::Alloca) {
       const auto bytes =
-          op.integer(ir::Attr::Count) * ir::byte_size(kernel_.type(op.result()).element);
+          op.integer(ir::Attr::Count) * ir::byte_size(kernel_.type(op.result()).element) +
+          op.integer(ir::Attr::Alignment);
       values_[op.result().id].buffer = new_buffer(bytes, places_[&op].start);
       buffers_.back().end = clock_;
     }
@@ -282,6 +290,7 @@ class Planner {
   std::unordered_map<const Op*, Place> places_;
   std::unordered_map<const Op*, ir::Values> donors_;
   std::map<Value, std::map<std::size_t, const Op*>> writes_;
+  std::set<std::size_t> signals_;  // Where the atomic writes are.
   std::vector<Buffer> buffers_;
 };
 
@@ -294,7 +303,12 @@ std::optional<std::size_t> Plan::stored_at(ir::Value value) const {
   return form(value) == Form::Stored ? std::optional(offsets[value.id]) : std::nullopt;
 }
 
-Plan make_plan(const ir::Kernel& kernel) { return Planner(kernel).run(); }
+Plan make_plan(const ir::Kernel& kernel, bool aliased) { return Planner(kernel, aliased).run(); }
+
+bool is_always_copied(const ir::Type& view) {
+  return view.kind == ir::Type::Kind::GatherView || ir::bit_width(view.element) == 4 ||
+         view.shape.empty();
+}
 
 std::optional<std::vector<int>> matching_axes(const Shape& from, const Shape& to) {
   std::vector<int> axes;

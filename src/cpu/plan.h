@@ -24,7 +24,11 @@ struct Plan {
   std::optional<std::size_t> stored_at(ir::Value value) const;
 };
 
-Plan make_plan(const ir::Kernel& kernel);
+/// With `aliased`, different parameters may point to the same memory.
+Plan make_plan(const ir::Kernel& kernel, bool aliased);
+
+/// Whether the tiles of this view never lie in their array as they would in scratch memory.
+bool is_always_copied(const ir::Type& view);
 
 /// For a reshape that only adds or drops axes of extent 1: for each axis of `from`, the axis of
 /// `to` that it becomes, or -1 if its extent is 1.

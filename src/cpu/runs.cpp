@@ -21,7 +21,7 @@ class Slopes {
     if (op == nullptr || ++visited_ > max_visited_ops) return std::nullopt;
     const ir::Value source = op->operand(Role::Source);
     switch (op->opcode) {
-      case Opcode::Constant: return 0;
+      case Opcode::Constant: return op->is_splat() ? std::optional(0) : std::nullopt;
       case Opcode::Iota: return ir::bit_width(type.element) >= 32 ? std::optional(1) : std::nullopt;
       case Opcode::Broadcast:
       case Opcode::ExtI: return along(source, axis);

@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -52,6 +53,9 @@ std::vector<fs::path> toolkit_places() {
 
 std::vector<fs::path> wheel_places() {
   std::vector<fs::path> places;
+  // The Python module lies in a package beside the wheel's.
+  if (Dl_info self{}; dladdr(reinterpret_cast<void*>(&wheel_places), &self) != 0)
+    places.push_back(fs::path(self.dli_fname).parent_path() / ".." / in_wheel);
   for (const fs::path& folder : folders_in("PYTHONPATH")) places.push_back(folder / in_wheel);
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     if (const auto prefix = environment(variable)) add_wheels(*prefix, places);

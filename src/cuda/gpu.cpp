@@ -110,8 +110,8 @@ class Gpu final : public ir::Device {
       if (grid[axis] <= max_grid[axis]) continue;
       fail("the grid is {}, but a GPU's is at most {}", tuple_text(grid), tuple_text(max_grid));
     }
-    ir::Module module{
-        program_.module.globals, {program_.module.kernels[launch.kernel]}, program_.module.source};
+    ir::Module module = program_.module;
+    module.kernels = {program_.module.kernels[launch.kernel]};
     ir::Kernel& kernel = module.kernels.front();
     ir::assume_aligned(kernel, aligned_arguments(launch));
     Handle function = load(module);

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "bytecode/versions.h"
 #include "bytecode/writer.h"
 #include "support/error.h"
 
@@ -60,7 +61,7 @@ Bytecode to_bytecode(const ir::Module& module, const Target& target) {
                 ErrorKind::Usage);
   }
   const ir::Version version =
-      target.version.value_or(std::max(bytecode::oldest_version(module), known->since));
+      target.version.value_or(std::max({V13_2, bytecode::needed_version(module), known->since}));
   return {bytecode::write(module, {version, target.num_ctas, target.architecture}), version};
 }
 

@@ -8,6 +8,7 @@
 #include "inspect/elf.h"
 #include "inspect/nvidia/cubin.h"
 #include "inspect/nvidia/ptx.h"
+#include "inspect/nvidia/tile_ir.h"
 #include "inspect/targets.h"
 #include "support/hash.h"
 #include "support/unicode.h"
@@ -27,6 +28,7 @@ Reader reader_of(Kind kind) {
   switch (kind) {
     case Kind::Cubin: return read_cubin;
     case Kind::Ptx: return read_ptx;
+    case Kind::TileIr: return read_tile_ir;
     case Kind::CodeObject: return read_code_object;
     default: return nullptr;
   }
@@ -60,7 +62,9 @@ void set_targets(Findings& findings) {
   for (Kernel& kernel : findings.kernels) {
     findings.region.budget().spend(object.target.value_or("").size());
     if (!conflict) kernel.target = object.target;
-    if (!kernel.target) {
+    if (!kernel.target && object.kind == Kind::TileIr) {
+      kernel.limitations.emplace_back("target: Tile IR can be compiled for any");
+    } else if (!kernel.target) {
       findings.lacks(
           kernel, "target",
           conflict ? "the file gives two different ones" : "the file names none that is known");

@@ -8,7 +8,7 @@
 namespace tilework::ir {
 
 Op make_op(Kernel& kernel, Opcode opcode, const std::vector<Type>& results,
-           std::vector<Values> operands, Position at) {
+           std::vector<Values> operands, const Origin& at) {
   Op op{.opcode = opcode, .operands = std::move(operands), .at = at};
   op.operands.resize(op.info().operands.size());
   for (Values& group : op.operands) std::erase(group, Value{});
@@ -32,7 +32,7 @@ Region Builder::region(const std::vector<Type>& arguments,
   Region inner;
   for (const Type& argument : arguments) inner.arguments.push_back(kernel_.add_value(argument));
   Region* const outer = std::exchange(region_, &inner);
-  const Position outer_at = at;
+  const Origin outer_at = at;
   fill(inner.arguments);
   region_ = outer;
   at = outer_at;
@@ -200,7 +200,7 @@ Value Builder::reduce(Value source, std::size_t axis, Bits identity,
                       const std::function<Value(Value, Value)>& combine) {
   const Type element = type(source).with_shape({});
   Region body = region({element, element}, [&](const Values& pair) {
-    op(Opcode::Yield, {}, {{combine(pair[0], pair[1])}});
+    op(Opcode::Yield, {}, {{combine(pair[1], pair[0])}});
   });
   Shape shape = type(source).shape;
   shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis));

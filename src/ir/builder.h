@@ -10,14 +10,14 @@ namespace tilework::ir {
 
 /// An op with every operand group of its table entry, and new values for its results.
 Op make_op(Kernel& kernel, Opcode opcode, const std::vector<Type>& results,
-           std::vector<Values> operands, Position at);
+           std::vector<Values> operands, const Origin& at);
 
 class Builder {
  public:
   explicit Builder(Kernel& kernel) : kernel_(kernel), region_(&kernel.body) {}
 
   /// The position given to the ops that follow.
-  Position at;
+  Origin at;
 
   const Type& type(Value value) const { return kernel_.type(value); }
   Value parameter(Type type);
@@ -28,6 +28,7 @@ class Builder {
   /// Builds a region for the op that is added next. `fill` must add a terminator.
   Region region(const std::vector<Type>& arguments, const std::function<void(const Values&)>& fill);
   bool terminated() const;
+  void append(Op made) { region_->ops.push_back(std::move(made)); }
 
   Value constant(const Type& type, Bits bits);
   Value integer(std::int64_t value, Scalar element = Scalar::I32, Shape shape = {});

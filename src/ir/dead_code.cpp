@@ -52,7 +52,7 @@ class DeadCode {
     // A `loop` may never end, and that can be seen. So can leaving a region early.
     if (op.info().op_class == OpClass::Terminator) return op.opcode != Opcode::Yield;
     return op.info().writes() || op.opcode == Opcode::Print || op.opcode == Opcode::Assert ||
-           op.opcode == Opcode::Loop;
+           op.opcode == Opcode::Loop || op.info().op_class == OpClass::Fence;
   }
 
   void connect(const Region& region, const Op* parent, Node parent_node, const Op* loop) {
@@ -71,6 +71,9 @@ class DeadCode {
       }
       if (op_class == OpClass::Terminator) link(receivers(op, parent, loop), op.group(Role::Items));
       if (op.is_loop()) link(op.carried(), op.group(Role::Items));
+      if (op.is_reduction()) {
+        for (const Value result : op.results) needs_[node].push_back(result.id);
+      }
       if (op.opcode == Opcode::For) {
         link(op.results, op.carried());
         link(op.carried(), op.results);

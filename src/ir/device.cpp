@@ -14,6 +14,13 @@ std::vector<Bits> host_arguments(const Launch& launch, const Bindings& bindings)
   return arguments;
 }
 
+std::vector<Array> allocate_globals(const Module& module) {
+  std::vector<Array> globals;
+  globals.reserve(module.globals.size());
+  for (const Global& global : module.globals) globals.push_back(global.allocate());
+  return globals;
+}
+
 void throw_interrupted() { throw Error("interrupted", ErrorKind::Interrupted); }
 
 }  // namespace tilework::ir

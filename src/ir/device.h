@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "ir/program.h"
+#include "tilework/kernel.h"
 
 namespace tilework::ir {
 
@@ -20,6 +21,7 @@ struct RunControl {
   std::function<void(std::string_view)> print;
   /// Once true, the run ends with ErrorKind::Interrupted. May be null.
   const std::atomic<bool>* interrupt = nullptr;
+  std::int64_t max_steps = INT64_MAX;  ///< For the checker: the ops that one block may run.
 
   bool interrupted() const { return interrupt != nullptr && interrupt->load(); }
 };
@@ -42,8 +44,18 @@ class Device {
   virtual void download(std::size_t /*buffer*/) {}
 };
 
+/// One launch on host memory.
+struct HostLaunch {
+  Grid grid;
+  std::span<const Bits> arguments;
+  std::span<const MemoryRegion> memory;
+  std::span<const Array> globals;
+};
+
 /// The bits of each argument of a launch on the host: a scalar's value or a buffer's address.
 std::vector<Bits> host_arguments(const Launch& launch, const Bindings& bindings);
+
+std::vector<Array> allocate_globals(const Module& module);
 
 [[noreturn]] void throw_interrupted();
 

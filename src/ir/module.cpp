@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "support/error.h"
+#include "support/memory.h"
 
 namespace tilework::ir {
 namespace {
@@ -14,15 +14,9 @@ std::size_t slot_of(const OpInfo& op, Role role) {
 }
 
 template <typename T>
-const T* find_attribute(const Op& op, Attr key) {
-  const auto found = std::ranges::find(op.attributes, key, &Attribute::key);
-  return found == op.attributes.end() ? nullptr : std::get_if<T>(&found->value);
-}
-
-template <typename T>
 const T& attribute_or_empty(const Op& op, Attr key) {
   static const T empty;
-  const T* value = find_attribute<T>(op, key);
+  const T* value = op.find<T>(key);
   return value != nullptr ? *value : empty;
 }
 
@@ -48,7 +42,7 @@ Values Op::all_operands() const {
 }
 
 std::int64_t Op::integer(Attr key) const {
-  if (const auto* value = find_attribute<std::int64_t>(*this, key)) return *value;
+  if (const auto* value = find<std::int64_t>(key)) return *value;
   const auto spec = std::ranges::find(info().attributes, key, &AttrSpec::key);
   return spec == info().attributes.end() ? 0 : spec->default_value;
 }
@@ -70,13 +64,22 @@ Value Kernel::add_value(Type type) {
   return {static_cast<std::uint32_t>(types.size() - 1)};
 }
 
-Array Global::to_array() const {
-  Array array(dtype_of(element), {std::ssize(values)});
-  const auto width = static_cast<std::size_t>(byte_size(element));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    std::memcpy(&array.bytes()[i * width], &values[i], width);
+Array Global::allocate() const {
+  const bool packed = bit_width(element) == 4;
+  const std::int64_t width = byte_size(element);
+  const std::int64_t bytes = packed ? (count + 1) / 2 : count * width;
+  const std::shared_ptr<std::byte> block = allocate_zeroed(bytes + alignment);
+  std::byte* first =
+      block.get() + (0 - reinterpret_cast<Bits>(block.get())) % std::max<Bits>(alignment, 1);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const Bits& bits = values[values.size() == 1 ? 0 : i];
+    if (packed) {
+      first[i / 2] |= static_cast<std::byte>(bits << (i % 2 * 4));
+    } else {
+      std::memcpy(first + i * width, &bits, width);
+    }
   }
-  return array;
+  return {dtype_of(element), {bytes / width}, {block, first}};
 }
 
 std::size_t Module::global_index(std::string_view name) const {
@@ -84,8 +87,16 @@ std::size_t Module::global_index(std::string_view name) const {
                                   globals.begin());
 }
 
-Error Module::error(Position at, std::string message) const {
-  return source ? Error({source->diagnostic(at, std::move(message))}) : Error(std::move(message));
+std::vector<Diagnostic> Module::diagnose(const Origin& at, std::string message,
+                                         Severity severity) const {
+  std::vector<Diagnostic> frames = source_frames(debug, at.debug_id);
+  if (frames.empty()) {
+    frames.push_back(source ? source->diagnostic(at, {}) : Diagnostic{});
+    if (at.offset != 0) frames.front().offset = at.offset;
+  }
+  frames.front().severity = severity;
+  frames.front().message = std::move(message);
+  return frames;
 }
 
 void walk(const Region& region, const std::function<void(const Op&)>& visit) {
@@ -113,6 +124,13 @@ std::vector<const Op*> defining_ops(const Kernel& kernel) {
 bool contains(const Kernel& kernel, Opcode opcode) {
   bool found = false;
   walk(kernel.body, [&](const Op& op) { found = found || op.opcode == opcode; });
+  return found;
+}
+
+bool polls_memory(const Op& loop) {
+  bool found = false;
+  walk(loop.regions.front(),
+       [&](const Op& op) { found = found || (op.info().reads() && op.order() != Order::Weak); });
   return found;
 }
 

@@ -7,11 +7,10 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "ir/op_table.h"
-#include "ir/type.h"
+#include "ir/attributes.h"
+#include "ir/debug_info.h"
 #include "support/source.h"
 
 namespace tilework::ir {
@@ -26,10 +25,13 @@ struct Value {
 };
 using Values = std::vector<Value>;
 
-struct Attribute {
-  Attr key;
-  std::variant<std::int64_t, std::string, std::vector<std::int64_t>> value;
-  bool operator==(const Attribute&) const = default;
+/// Where an op or a kernel came from: a position in the module's source, or bytecode.
+struct Origin : Position {
+  Origin() = default;
+  Origin(Position position) : Position(position) {}
+
+  std::uint32_t debug_id = 0;
+  std::uint32_t offset = 0;  ///< In the bytecode, where nothing starts at 0.
 };
 
 struct Op;
@@ -38,6 +40,7 @@ struct Op;
 struct Region {
   Values arguments;
   std::vector<Op> ops;
+  bool omitted = false;  ///< An `else` that bytecode leaves out. It still has its `yield` here.
 };
 
 struct Op {
@@ -46,7 +49,7 @@ struct Op {
   std::vector<Attribute> attributes;  ///< Those that are absent have the table's default.
   Values results;
   std::vector<Region> regions;
-  Position at;
+  Origin at;
 
   const OpInfo& info() const { return ir::info(opcode); }
 
@@ -58,11 +61,36 @@ struct Op {
   Values all_operands() const;
   Value result() const { return results.front(); }
 
+  /// Null if the attribute is absent, or has another form.
+  template <typename T>
+  const T* find(Attr key) const {
+    for (const Attribute& attribute : attributes) {
+      if (attribute.key == key) return std::get_if<T>(&attribute.value);
+    }
+    return nullptr;
+  }
   std::int64_t integer(Attr key) const;
+  template <typename Enum>
+  Enum choice(Attr key) const {
+    return static_cast<Enum>(integer(key));
+  }
   bool flag(Attr key) const { return integer(key) != 0; }
   const std::string& string(Attr key) const;
   const std::vector<std::int64_t>& list(Attr key) const;
 
+  Rounding rounding() const { return choice<Rounding>(Attr::Rounding); }
+  /// Weak for an op that is no access to memory.
+  Order order() const { return choice<Order>(Attr::MemoryOrder); }
+  bool acquires() const { return order() == Order::Acquire || order() == Order::AcquireRelease; }
+  bool releases() const { return order() >= Order::Release; }
+
+  /// A constant with the same value in every element.
+  bool is_splat() const { return opcode == Opcode::Constant && list(Attr::Value).empty(); }
+  /// Its body combines pairs of scalars: for each operand, the running value and then the next.
+  bool is_reduction() const { return opcode == Opcode::Reduce || opcode == Opcode::Scan; }
+  bool is_product() const {
+    return opcode == Opcode::MmaF || opcode == Opcode::MmaI || opcode == Opcode::MmaScaled;
+  }
   bool is_loop() const { return opcode == Opcode::For || opcode == Opcode::Loop; }
   /// The arguments of a loop's body that pass from one iteration to the next.
   std::span<const Value> carried() const;
@@ -71,9 +99,13 @@ struct Op {
 /// An entry point. Its parameters are the arguments of its body.
 struct Kernel {
   std::string name;
-  Position at;
+  Origin at;
   Region body;
   std::deque<Type> types;  ///< A deque, so that adding a value leaves references valid.
+  std::optional<Hint> hints;
+  bool is_private = false;
+  /// The source language promises what the CPU gives for `ftoi` and division out of range.
+  bool defines_overflow = false;
 
   const Type& type(Value value) const { return types[value.id]; }
   Value add_value(Type type);
@@ -83,19 +115,30 @@ struct Kernel {
 struct Global {
   std::string name;
   Scalar element;
-  std::vector<Bits> values;
+  std::vector<Bits> values;  ///< One for each element, or one for all.
+  std::int64_t count = 0;
+  std::uint64_t alignment = 0;
+  bool is_private = false;
+  bool is_constant = false;
 
-  Array to_array() const;
+  /// Its bytes, with their first values.
+  Array allocate() const;
 };
 
 struct Module {
   std::vector<Global> globals;
   std::vector<Kernel> kernels;
-  std::shared_ptr<const Source> source;  ///< What positions refer to; may be null.
+  /// What positions refer to; may be null. For bytecode it has the file's name and no lines.
+  std::shared_ptr<const Source> source;
+  std::vector<DebugEntry> debug;
+  std::optional<std::string> producer;
 
   std::size_t global_index(std::string_view name) const;
-  /// An error at a position in the source.
-  Error error(Position at, std::string message) const;
+  /// The message at its line if that is known, followed by the calls that lead there.
+  std::vector<Diagnostic> diagnose(const Origin& at, std::string message, Severity severity) const;
+  Error error(const Origin& at, std::string message) const {
+    return Error(diagnose(at, std::move(message), Severity::Error));
+  }
 };
 
 /// Visits every op in text order, a parent before its regions.
@@ -106,5 +149,7 @@ void walk_mutable(Region& region, const std::function<void(Op&)>& visit);
 std::vector<const Op*> defining_ops(const Kernel& kernel);
 
 bool contains(const Kernel& kernel, Opcode opcode);
+/// Whether there is an atomic read inside the op, and so whether it may wait for another block.
+bool polls_memory(const Op& loop);
 
 }  // namespace tilework::ir

@@ -1,12 +1,14 @@
 #include "ir/op_table.h"
 
 #include "support/error.h"
+#include "support/floats.h"
 
 namespace tilework::ir {
 namespace {
 
 using enum Attr;
 using enum Role;
+using Rounds = tilework::Rounding;
 
 constexpr Version v1 = Version::V13_1;
 constexpr Version v2 = Version::V13_2;
@@ -14,8 +16,17 @@ constexpr Version v3 = Version::V13_3;
 constexpr Version v4 = Version::V13_4;
 constexpr int any = OpInfo::any_results;
 
-constexpr AttrSpec fixed(Attr key, std::int64_t value = 0) {
-  return {.key = key, .default_value = value, .fixed = true};
+/// An enumeration of which the op takes only these values. The first is the default.
+template <typename Enum>
+constexpr AttrSpec one_of(Attr key, std::initializer_list<Enum> values) {
+  AttrSpec spec{
+      .key = key, .default_value = static_cast<std::int64_t>(*values.begin()), .allowed = 0};
+  for (const Enum value : values) spec.allowed |= 1U << static_cast<unsigned>(value);
+  return spec;
+}
+
+constexpr AttrSpec rounds(std::initializer_list<Rounds> modes) {
+  return one_of(Attr::Rounding, modes);
 }
 
 constexpr AttrSpec since(Version version, AttrSpec spec) {
@@ -23,18 +34,35 @@ constexpr AttrSpec since(Version version, AttrSpec spec) {
   return spec;
 }
 
-constexpr AttrSpec flush = fixed(FlushToZero);
-constexpr AttrSpec nearest = fixed(Rounding, 0);
-constexpr AttrSpec toward_zero = fixed(Rounding, 1);
-constexpr AttrSpec full = fixed(Rounding, 5);
-constexpr AttrSpec to_integer = fixed(Rounding, 6);
-constexpr AttrSpec wraps = fixed(Overflow);
+constexpr AttrSpec flush{FlushToZero};
+constexpr AttrSpec nearest = rounds({Rounds::NearestEven});
+constexpr AttrSpec ieee = rounds({Rounds::NearestEven, Rounds::Zero, Rounds::Down, Rounds::Up});
+constexpr AttrSpec bounded = rounds({Rounds::Full, Rounds::Approximate});
+constexpr AttrSpec ieee_or(AttrSpec more) {
+  return {Attr::Rounding, 0, ieee.allowed | more.allowed};
+}
+constexpr AttrSpec ieee_or_bounded = ieee_or(bounded);
+constexpr AttrSpec ieee_or_approximate = ieee_or(rounds({Rounds::Approximate}));
+constexpr AttrSpec ieee_or_away = ieee_or(rounds({Rounds::NearestAway}));
+constexpr AttrSpec quotient = rounds({Rounds::Zero, Rounds::Down, Rounds::Up});
+constexpr AttrSpec to_integer = rounds({Rounds::ToInteger});
+constexpr AttrSpec overflow{Overflow};
+constexpr AttrSpec signed_overflow = one_of<std::int64_t>(Overflow, {0, no_signed_wrap});
 constexpr AttrSpec sign = {.key = Signed, .default_value = 1};
-constexpr AttrSpec weak = fixed(MemoryOrder, 0);
-constexpr AttrSpec relaxed = fixed(MemoryOrder, 1);
-constexpr AttrSpec device_scope = fixed(Scope, 1);
-constexpr AttrSpec no_scope = {.key = Scope, .fixed = true, .optional = true};
-constexpr AttrSpec no_hints = {.key = Hints, .fixed = true, .optional = true};
+constexpr AttrSpec load_order = one_of(MemoryOrder, {Order::Weak, Order::Relaxed, Order::Acquire});
+constexpr AttrSpec store_order = one_of(MemoryOrder, {Order::Weak, Order::Relaxed, Order::Release});
+constexpr AttrSpec relaxed = one_of(MemoryOrder, {Order::Relaxed});
+constexpr AttrSpec atomic_order =
+    one_of(MemoryOrder, {Order::Relaxed, Order::Acquire, Order::Release, Order::AcquireRelease});
+constexpr AttrSpec scope{Scope, static_cast<std::int64_t>(MemoryScope::Device)};
+constexpr AttrSpec near_scope = one_of(Scope, {MemoryScope::Device, MemoryScope::Block});
+constexpr AttrSpec any_scope = {.key = Scope, .optional = true};
+constexpr AttrSpec hints = {.key = Hints, .optional = true};
+
+constexpr std::string_view same = "$*{ @*} : #f";
+constexpr std::string_view converts = "$0{ @*} : #0 -> #f";
+constexpr std::string_view product = "$*{ @*} : #*";
+constexpr std::string_view fence = "{token = $0 }-> #f";
 
 constexpr OperandSpec source{Source};
 constexpr OperandSpec lhs{Lhs};
@@ -54,12 +82,14 @@ AttrInfo describe(Attr attribute) {
     case Saturating: return {"saturating", Encoding::Flag};
     case FastAccumulate: return {"fast_acc", Encoding::Flag};
     case Shared: return {"global", Encoding::Flag};
-    case Rounding:
+    case Attr::Rounding:
       return {"rounding",
               Encoding::Enum,
               {"nearest_even", "zero", "negative_inf", "positive_inf", "approx", "full",
                "nearest_int_to_zero", "nearest_away"}};
-    case Overflow: return {"overflow", Encoding::Enum, {"none", "nsw", "nuw", "nw"}};
+    case Overflow:
+      return {
+          "overflow", Encoding::Enum, {"none", "no_signed_wrap", "no_unsigned_wrap", "no_wrap"}};
     case Signed:
     case RhsSigned: return {"signedness", Encoding::Enum, {"unsigned", "signed"}};
     case Attr::Predicate:
@@ -76,6 +106,7 @@ AttrInfo describe(Attr attribute) {
               Encoding::Enum,
               {"and", "or", "xor", "add", "addf", "max", "min", "umax", "umin", "xchg"}};
     case Dimension: return {"dim", Encoding::Integer};
+    case Reverse: return {"reverse", Encoding::Bool};
     case Count: return {"num_elem", Encoding::Integer};
     case Alignment: return {"alignment", Encoding::Integer};
     case Message: return {"message", Encoding::String};
@@ -84,7 +115,7 @@ AttrInfo describe(Attr attribute) {
     case Value: return {"value", Encoding::Constant};
     case Permutation: return {"permutation", Encoding::IntegerList};
     case Identities: return {"identities", Encoding::Identities};
-    case DivisibleBy: return {"div_by", Encoding::DivisibleBy};
+    case Promised: return {"predicate", Encoding::Promise};
     case Hints: return {"optimization_hints", Encoding::Hints};
     case InBounds: return {"inbounds", Encoding::InBounds};
   }
@@ -93,14 +124,10 @@ AttrInfo describe(Attr attribute) {
 
 }  // namespace
 
-std::string to_string(Version version) {
-  return text("{}.{}", major_version, static_cast<int>(version));
-}
-
 std::span<const OpInfo> all_ops() {
 #define BRACED(...) {__VA_ARGS__}
-#define OP(enumerator, name, code, version, op_class, results, attributes, operands) \
-  {name, code, version, OpClass::op_class, results, BRACED attributes, BRACED operands},
+#define OP(enumerator, name, code, version, op_class, results, attributes, operands, notation) \
+  {name, code, version, OpClass::op_class, results, BRACED attributes, BRACED operands, notation},
   static const std::vector<OpInfo> table = {
 #include "ir/ops.def"
   };

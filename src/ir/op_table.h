@@ -1,4 +1,4 @@
-// What is known of each op. The bytecode writer, the printer and the verifier all draw on this.
+// What is known of each op. The reader, the writer, the printer and the verifier all draw on this.
 #pragma once
 
 #include <cstdint>
@@ -7,12 +7,9 @@
 #include <string_view>
 #include <vector>
 
-namespace tilework::ir {
+#include "ir/version.h"
 
-/// A Tile IR bytecode version. The value is the minor number.
-enum class Version : std::uint8_t { V13_1 = 1, V13_2, V13_3, V13_4 };
-inline constexpr int major_version = 13;
-std::string to_string(Version version);
+namespace tilework::ir {
 
 enum class Opcode : std::uint8_t {
 #define OP(enumerator, ...) enumerator,
@@ -30,6 +27,7 @@ enum class OpClass : std::uint8_t {
   Write,
   Update,  ///< Reads and writes.
   Output,
+  Fence,  ///< Takes and gives a token, and orders what only a GPU can reorder.
   Check,
   Control,
   Terminator,
@@ -52,32 +50,39 @@ enum class Attr : std::uint8_t {
   Scope,
   Mode,
   Dimension,
+  Reverse,
   Count,
   Alignment,
   Message,
   Symbol,
   Detail,  ///< For an assert on the CPU: more text, with a `{}` for each of Role::Details.
-  Value,   ///< The bits that fill a constant.
+  Value,   ///< The bits that fill a constant, or a list with those of each element.
   Permutation,
   Identities,
-  DivisibleBy,
+  Promised,
   Hints,
   InBounds,
 };
 
 // The values of these are the bytecode's.
 enum class Predicate : std::uint8_t { Eq, Ne, Lt, Le, Gt, Ge };
-enum class AtomicMode : std::uint8_t { Add = 3, AddF = 4 };
+enum class AtomicMode : std::uint8_t { And, Or, Xor, Add, AddF, Max, Min, UMax, UMin, Exchange };
+enum class Order : std::uint8_t { Weak, Relaxed, Acquire, Release, AcquireRelease };
+enum class MemoryScope : std::uint8_t { Block, Device, System };
+// The bits of Attr::Overflow.
+inline constexpr std::int64_t no_signed_wrap = 1;
+inline constexpr std::int64_t no_unsigned_wrap = 2;
 
 enum class Encoding : std::uint8_t {
   Flag,  ///< A bit of the op's flags.
   Enum,
+  Bool,
   Integer,
   String,
   Constant,
   IntegerList,
   Identities,
-  DivisibleBy,
+  Promise,
   Hints,
   InBounds,
   HostOnly,  ///< Not part of Tile IR, and not written.
@@ -92,8 +97,8 @@ struct AttrInfo {
 struct AttrSpec {
   Attr key;
   std::int64_t default_value = 0;
-  bool fixed = false;     ///< The back ends implement only the default, so no op may set it.
-  bool optional = false;  ///< A flag bit says whether it is present.
+  std::uint32_t allowed = UINT32_MAX;  ///< A bit for each enumerator that the op takes.
+  bool optional = false;               ///< A flag bit says whether it is present.
   Version since = Version::V13_1;
 };
 
@@ -101,7 +106,10 @@ enum class Role : std::uint8_t {
   Source,
   Lhs,
   Rhs,
-  Accumulator,
+  Accumulator,  ///< Also the tile that `insert` changes.
+  LhsScale,
+  RhsScale,
+  Expected,
   Condition,
   Address,  ///< A pointer tile or a view.
   Mask,
@@ -122,6 +130,7 @@ enum class Arity : std::uint8_t { One, Optional, Variadic, HostOnly };
 struct OperandSpec {
   Role role;
   Arity arity = Arity::One;
+  Version since = Version::V13_1;
 };
 
 struct OpInfo {
@@ -134,6 +143,7 @@ struct OpInfo {
   int results;
   std::vector<AttrSpec> attributes;
   std::vector<OperandSpec> operands;
+  std::string_view notation;
 
   bool is_elementwise() const { return op_class <= OpClass::Map; }
   bool is_pure() const { return op_class <= OpClass::Pure; }

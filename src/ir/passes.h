@@ -22,6 +22,12 @@ void order_with_tokens(Kernel& kernel);
 void assume_aligned(Kernel& kernel, std::span<const std::size_t> parameters);
 inline constexpr std::int64_t assumed_alignment = 16;
 
+void remove_assumes(Kernel& kernel);
+
+/// Leaves only those reductions and scans whose bodies are element-wise on scalars, which can run
+/// on many elements at once. Any other becomes a loop over its elements.
+void expand_reductions(Kernel& kernel);
+
 /// For the launches after the first of a repeated run, on a device that prints by itself.
 void remove_prints(Kernel& kernel);
 

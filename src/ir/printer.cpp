@@ -1,31 +1,21 @@
+// An op's notation in the op table is text with these placeholders:
+//   $0 #0   the names or the types of one group of operands; $* and #* are of all groups
+//   @0      one attribute; @* is all of them
+//   #r #f   the types of the results, or of the first
+//   #i #d   the type of the indices, or of a tensor's dynamic sizes
+//   $e $s   a tensor's extents or strides
+//   $c $i   a loop's counter, or its carried values with their first values
+//   $a      the arguments of a body
+// What stands in braces is left out if a placeholder in it is empty.
 #include "ir/printer.h"
 
-#include <cmath>
+#include <algorithm>
 
+#include "ir/attribute_text.h"
 #include "support/text.h"
 
 namespace tilework::ir {
 namespace {
-
-std::string literal(Bits bits, Scalar type) {
-  if (type == Scalar::I1) return bits != 0 ? "true" : "false";
-  if (!is_float(type)) return std::to_string(signed_value(bits, type));
-  const double value = float_value(bits, type);
-  if (!std::isfinite(value)) return text("0x{:X}", bits);
-  std::string digits =
-      type == Scalar::F64 ? text("{}", value) : text("{}", static_cast<float>(value));
-  return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
-}
-
-std::string string_literal(std::string_view content) {
-  std::string result = "\"";
-  for (const char c : content) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = byte >= ' ' && byte <= '~' && c != '"' && c != '\\';
-    result += plain ? std::string(1, c) : text("\\{:02X}", byte);
-  }
-  return result + '"';
-}
 
 class Printer {
  public:
@@ -35,7 +25,8 @@ class Printer {
     for (std::size_t i = 0; i < kernel_.body.arguments.size(); ++i) {
       names_[kernel_.body.arguments[i].id] = text("%arg{}", i);
     }
-    out_ = text("entry @{}({})", kernel_.name, declarations(kernel_.body.arguments));
+    out_ = text("entry {}({})", symbol_text(kernel_.name), declarations(kernel_.body.arguments));
+    if (kernel_.hints) out_ += " optimization_hints=" + hints_text(*kernel_.hints);
     region(kernel_.body, 0);
     return out_ + '\n';
   }
@@ -51,8 +42,15 @@ class Printer {
     return join(values, ", ", [&](Value value) { return name(value); });
   }
 
-  std::string types(const Values& values) const {
+  std::string types(std::span<const Value> values) const {
     return join(values, ", ", [&](Value value) { return to_string(kernel_.type(value)); });
+  }
+
+  /// Once, if they are all the same.
+  std::string common_type(std::span<const Value> values) const {
+    const auto differ = [&](Value a, Value b) { return kernel_.type(a) != kernel_.type(b); };
+    const bool same = !values.empty() && std::ranges::adjacent_find(values, differ) == values.end();
+    return types(same ? values.first(1) : values);
   }
 
   std::string declarations(const Values& values) {
@@ -60,94 +58,91 @@ class Printer {
                 [&](Value value) { return name(value) + ": " + to_string(kernel_.type(value)); });
   }
 
-  std::string attribute(const Op& op, const AttrSpec& spec) const {
-    const AttrInfo& about = info(spec.key);
-    // What cannot vary is noise, except that readers look for a memory op's ordering.
-    if (spec.optional || (spec.fixed && spec.key != Attr::MemoryOrder && spec.key != Attr::Scope)) {
-      return {};
-    }
-    const std::int64_t number = op.integer(spec.key);
-    const Scalar element = op.results.empty() ? Scalar::I1 : kernel_.type(op.result()).element;
-    switch (about.encoding) {
-      case Encoding::Flag: return std::string(number != 0 ? about.name : "");
-      case Encoding::Enum: return std::string(about.enumerators.at(number));
-      case Encoding::Integer: return text("{} = {}", about.name, number);
-      case Encoding::String:
-        return spec.key == Attr::Symbol ? "@" + op.string(spec.key)
-                                        : string_literal(op.string(spec.key));
-      case Encoding::Constant: return text("<{}: {}>", name_of(element), literal(number, element));
-      case Encoding::IntegerList: return text("[{}]", join_numbers(op.list(spec.key), ", "));
-      case Encoding::Identities:
-        return text("identities = [{}]", join(op.list(spec.key), ", ", [&](std::int64_t bits) {
-                      return literal(bits, element);
-                    }));
-      case Encoding::DivisibleBy: return text("div_by<{}>", number);
-      case Encoding::HostOnly:
-        return op.string(spec.key).empty() ? "" : string_literal(op.string(spec.key));
-      default: return {};
+  std::string sizes(const Shape& declared, const Values& given) {
+    auto next = given.begin();
+    return join(declared, ", ", [&](std::int64_t size) {
+      return size == dynamic ? name(*next++) : std::to_string(size);
+    });
+  }
+
+  static Values operands(const Op& op, char which) {
+    return which == '*' ? op.all_operands() : op.operands.at(which - '0');
+  }
+
+  std::string values_at(const Op& op, char which) {
+    auto start = op.group(Role::Items).begin();
+    switch (which) {
+      case 'e': return sizes(kernel_.type(op.result()).extents, op.group(Role::Extents));
+      case 's': return sizes(kernel_.type(op.result()).strides, op.group(Role::Strides));
+      case 'c': return name(op.regions.front().arguments.front());
+      case 'i':
+        return join(op.carried(), ", ",
+                    [&](Value value) { return name(value) + " = " + name(*start++); });
+      case 'a': return declarations(op.regions.front().arguments);
+      default: return names(operands(op, which));
     }
   }
 
-  std::string operands(const Op& op) {
+  std::string types_at(const Op& op, char which) const {
+    switch (which) {
+      case 'r': return types(op.results);
+      case 'f': return common_type(op.results);
+      case 'i': return common_type(op.group(Role::Indices));
+      case 'd': return common_type(std::span<const Value>(op.all_operands()).subspan(1));
+      default: return types(operands(op, which));
+    }
+  }
+
+  std::string attributes_at(const Op& op, char which) const {
+    if (which != '*') return attribute_text(kernel_, op, op.info().attributes.at(which - '0'));
+    std::vector<std::string> all;
+    for (const AttrSpec& spec : op.info().attributes)
+      all.push_back(attribute_text(kernel_, op, spec));
+    std::erase(all, "");
+    return join(all, " ");
+  }
+
+  std::string expand(const Op& op, std::string_view notation, bool optional) {
     std::string result;
-    for (std::size_t i = 0; i < op.operands.size(); ++i) {
-      if (op.operands[i].empty()) continue;
-      const std::string list = names(op.operands[i]);
-      const std::string_view comma = result.empty() ? "" : ",";
-      switch (op.info().operands[i].role) {
-        case Role::Indices: result += text("[{}]", list); break;
-        case Role::Token: result += text(" token = {}", list); break;
-        case Role::Extents: result += text(", shape = [{}]", list); break;
-        case Role::Strides: result += text(", strides = [{}]", list); break;
-        default: result += text("{} {}", comma, list);
+    for (std::size_t i = 0; i < notation.size(); ++i) {
+      const char c = notation[i];
+      if (c == '{') {
+        const std::size_t end = notation.find('}', i);
+        result += expand(op, notation.substr(i + 1, end - i - 1), true);
+        i = end;
+      } else if (c == '$' || c == '#' || c == '@') {
+        const char which = notation[++i];
+        const std::string part = c == '$'   ? values_at(op, which)
+                                 : c == '#' ? types_at(op, which)
+                                            : attributes_at(op, which);
+        if (optional && part.empty()) return {};
+        result += part;
+      } else {
+        result += c;
       }
     }
     return result;
   }
 
-  std::string loop_header(const Op& op) {
-    std::string result;
-    if (op.opcode == Opcode::For) {
-      const Value counter = op.regions.front().arguments.front();
-      result = text(" {} in ({} to {}, step {}) : {}", name(counter), name(op.operand(Role::Lower)),
-                    name(op.operand(Role::Upper)), name(op.operand(Role::Step)), types({counter}));
-    }
-    if (op.carried().empty()) return result;
-    std::size_t i = 0;
-    return result + text(" iter_values({})", join(op.carried(), ", ", [&](Value argument) {
-                           return name(argument) + " = " + name(op.group(Role::Items)[i++]);
-                         }));
-  }
-
   void print(const Op& op, std::size_t depth) {
     out_.append(2 * depth, ' ');
     if (!op.results.empty()) out_ += names(op.results) + " = ";
-    out_ += op.info().name;
-    for (const AttrSpec& spec : op.info().attributes) {
-      if (const std::string shown = attribute(op, spec); !shown.empty()) out_ += " " + shown;
-    }
-    out_ += op.is_loop() ? loop_header(op) : operands(op);
-    if (!op.results.empty()) {
-      const bool control = op.info().op_class == OpClass::Control;
-      out_ += control ? text(" -> ({})", types(op.results)) : " : " + types(op.results);
-    }
-    if (op.opcode == Opcode::Reduce) out_ += text(" ({})", declarations(op.regions[0].arguments));
-    for (std::size_t i = 0; i < op.regions.size(); ++i) {
-      if (i > 0 && op.regions[i].ops.size() == 1 && is_bare_yield(op.regions[i].ops[0])) break;
-      if (i > 0) out_ += " else";
-      region(op.regions[i], depth);
+    const std::string rest = expand(op, op.info().notation, false);
+    out_ += text("{}{}{}", op.info().name, rest.empty() || rest.starts_with(' ') ? "" : " ", rest);
+    if (out_.ends_with(' ')) out_.pop_back();
+    for (const Region& inner : op.regions) {
+      if (inner.omitted) break;
+      if (&inner != op.regions.data()) out_ += " else";
+      region(inner, depth, op.is_loop() ? Opcode::Continue : Opcode::Yield);
     }
     out_ += '\n';
   }
 
-  static bool is_bare_yield(const Op& op) {
-    return op.opcode == Opcode::Yield && op.group(Role::Items).empty();
-  }
-
-  void region(const Region& body, std::size_t depth) {
+  /// The terminator that is `implied` is not shown unless it has operands.
+  void region(const Region& body, std::size_t depth, Opcode implied = Opcode::Yield) {
     out_ += " {\n";
     for (const Op& op : body.ops) {
-      if (!is_bare_yield(op)) print(op, depth + 1);
+      if (op.opcode != implied || !op.group(Role::Items).empty()) print(op, depth + 1);
     }
     out_.append(2 * depth, ' ');
     out_ += '}';
@@ -166,10 +161,11 @@ std::string to_string(const Kernel& kernel) { return Printer(kernel).run(); }
 std::string to_string(const Module& module) {
   std::string out;
   for (const Global& global : module.globals) {
-    const std::string values =
-        join(global.values, ", ", [&](Bits bits) { return literal(bits, global.element); });
-    out += text("global @{} <{}: [{}]> : {}\n", global.name, name_of(global.element), values,
-                to_string(Type::tile(global.element, {std::ssize(global.values)})));
+    const Type type = Type::tile(global.element, {global.count});
+    out += text("global {}{}{}{} {} : {}\n", global.is_private ? "private " : "",
+                global.is_constant ? "constant " : "", symbol_text(global.name),
+                global.alignment != 0 ? text(" alignment = {}", global.alignment) : "",
+                elements_text(global.values, type), to_string(type));
   }
   for (const Kernel& kernel : module.kernels) out += to_string(kernel);
   return out;

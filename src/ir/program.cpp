@@ -16,6 +16,8 @@ std::vector<BufferUse> buffer_uses(const Program& program) {
       use.read = use.read || roots.is_read(kernel.body.arguments[i]);
       use.written = use.written || roots.is_written(kernel.body.arguments[i]);
     }
+    for (const std::size_t buffer : launch.indirect_buffers)
+      uses[buffer] = {roots.is_read({}), roots.is_written({})};
   }
   return uses;
 }
@@ -26,10 +28,14 @@ Grid block_id(const Grid& grid, std::int64_t index) {
 
 Error block_error(const Module& module, const Op& op, const std::string& message, const Grid& grid,
                   std::int64_t index) {
-  if (block_count(grid) == 1) return module.error(op.at, message);
-  const std::string block =
-      block_count(grid) == grid[0] ? std::to_string(index) : tuple_text(block_id(grid, index));
-  return module.error(op.at, text("{} (in block {})", message, block));
+  return module.error(op.at, block_count(grid) == 1
+                                 ? message
+                                 : text("{} (in {})", message, block_text(grid, index)));
+}
+
+std::string block_text(const Grid& grid, std::int64_t index) {
+  return "block " +
+         (block_count(grid) == grid[0] ? std::to_string(index) : tuple_text(block_id(grid, index)));
 }
 
 }  // namespace tilework::ir

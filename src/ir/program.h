@@ -58,6 +58,8 @@ struct Launch {
   std::vector<Argument> arguments;
   GridRule grid_rule = GridRule::Single;
   std::size_t grid_buffer = 0;
+  /// Those whose host addresses the kernel finds in other buffers.
+  std::vector<std::size_t> indirect_buffers;
 };
 
 struct Program {
@@ -85,5 +87,7 @@ inline std::int64_t block_count(const Grid& grid) { return grid[0] * grid[1] * g
 /// The error for a fault at `op` in a block of a launch.
 Error block_error(const Module& module, const Op& op, const std::string& message, const Grid& grid,
                   std::int64_t index);
+/// Such as "block 3" or "block (3, 1, 0)".
+std::string block_text(const Grid& grid, std::int64_t index);
 
 }  // namespace tilework::ir

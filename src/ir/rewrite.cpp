@@ -35,8 +35,12 @@ class Sharing {
     std::vector<Op> kept;
     for (Op& op : region.ops) {
       replacements_.apply(op);
-      if (op.opcode != Opcode::Reduce) {
-        for (Region& inner : op.regions) run(inner);
+      for (Region& inner : op.regions) {
+        if (op.is_reduction()) {
+          walk_mutable(inner, [&](Op& nested) { replacements_.apply(nested); });
+        } else {
+          run(inner);
+        }
       }
       if (is_shareable(op)) {
         if (const Op* first = find(op)) {
@@ -61,7 +65,7 @@ class Sharing {
 
   bool is_shareable(const Op& op) const {
     if (op.opcode == Opcode::Assert) return true;
-    return op.info().is_pure() && op.regions.empty() &&
+    return op.info().is_pure() && op.regions.empty() && !op.results.empty() &&
            (!kernel_.type(op.result()).is_tile() || kernel_.type(op.result()).is_scalar());
   }
 
@@ -69,7 +73,9 @@ class Sharing {
     for (auto [entry, end] = seen_.equal_range(key(op)); entry != end; ++entry) {
       const Op& other = entry->second;
       if (other.attributes == op.attributes &&
-          (op.results.empty() || kernel_.type(other.result()) == kernel_.type(op.result()))) {
+          std::ranges::equal(op.results, other.results, [&](Value a, Value b) {
+            return kernel_.type(a) == kernel_.type(b);
+          })) {
         return &other;
       }
     }
@@ -102,11 +108,20 @@ void assume_aligned(Kernel& kernel, std::span<const std::size_t> parameters) {
     const Value parameter = kernel.body.arguments.at(index);
     Op& promise = promises.emplace_back(
         make_op(kernel, Opcode::Assume, {kernel.type(parameter)}, {{parameter}}, kernel.at));
-    promise.attributes.push_back({Attr::DivisibleBy, assumed_alignment});
+    promise.attributes.push_back({Attr::Promised, Promise{.divisor = assumed_alignment}});
     replacements.add(parameter, promise.result());
   }
   walk_mutable(kernel.body, [&](Op& op) { replacements.apply(op); });
   kernel.body.ops.insert(kernel.body.ops.begin(), promises.begin(), promises.end());
+}
+
+void remove_assumes(Kernel& kernel) {
+  Replacements replacements;
+  walk_mutable(kernel.body, [&](Op& op) {
+    replacements.apply(op);
+    if (op.opcode == Opcode::Assume) replacements.add(op.result(), op.operand(Role::Source));
+  });
+  remove_dead_code(kernel);
 }
 
 void remove_prints(Kernel& kernel) {

@@ -1,6 +1,8 @@
 #include "ir/semantics.h"
 
 #include <algorithm>
+#include <bit>
+#include <cfenv>
 #include <cmath>
 
 #include "support/error.h"
@@ -8,54 +10,57 @@
 namespace tilework::ir {
 namespace {
 
-Bits divide(bool remainder, Bits lhs, Bits rhs, Scalar type, bool is_signed) {
-  if (rhs == 0) rhs = 1;
-  if (!is_signed) return remainder ? lhs % rhs : lhs / rhs;
-  const std::int64_t a = signed_value(lhs, type);
-  const std::int64_t b = signed_value(rhs, type);
-  if (b == -1) return remainder ? 0 : Bits{0} - lhs;
-  return static_cast<Bits>(remainder ? a % b : a / b);
+__extension__ using Wide = __int128;
+
+Wide divide(Opcode opcode, Wide a, Wide b, Rounding mode) {
+  if (b == 0) b = 1;
+  const Wide rest = a % b;
+  if (opcode == Opcode::RemI) return rest;
+  const bool negative = (a < 0) != (b < 0);
+  if (rest == 0 || mode != (negative ? Rounding::Down : Rounding::Up)) return a / b;
+  return a / b + (negative ? -1 : 1);
 }
 
-std::string element_text(Bits bits, Scalar type) {
-  if (type == Scalar::I1) return std::to_string(bits);
-  if (!is_float(type)) return std::to_string(signed_value(bits, type));
-  // The sign of a NaN depends on the processor that made it.
-  const double value = float_value(bits, type);
-  return std::isnan(value) ? "nan" : text("{:f}", value);
-}
-
-void append_tile(std::string& out, std::span<const std::int64_t> shape,
-                 const std::function<std::string()>& next_element) {
-  if (shape.empty()) {
-    out += next_element();
-    return;
+// The volatile values keep the arithmetic between the changes of mode around it.
+double arithmetic(Opcode opcode, const volatile double& x, const volatile double& y,
+                  const volatile double& z) {
+  switch (opcode) {
+    case Opcode::AddF: return x + y;
+    case Opcode::SubF: return x - y;
+    case Opcode::MulF: return x * y;
+    case Opcode::DivF: return x / y;
+    case Opcode::Sqrt: return std::sqrt(x);
+    case Opcode::Fma: return std::fma(x, y, z);
+    default: internal_error("not an op that is rounded");
   }
-  out += '[';
-  for (std::int64_t i = 0; i < shape.front(); ++i) {
-    if (i > 0) out += ", ";
-    append_tile(out, shape.subspan(1), next_element);
-  }
-  out += ']';
 }
 
 }  // namespace
 
-Bits integer_op(Opcode opcode, Bits lhs, Bits rhs, Scalar type, bool is_signed) {
+Bits integer_op(Opcode opcode, Bits lhs, Bits rhs, Scalar type, bool is_signed, Rounding quotient) {
+  const auto width = static_cast<Bits>(bit_width(type));
+  const auto number = [&](Bits bits) {
+    return is_signed ? Wide{signed_value(bits, type)} : Wide{bits};
+  };
   Bits result = 0;
   switch (opcode) {
+    case Opcode::AbsI: result = signed_value(lhs, type) < 0 ? 0 - lhs : lhs; break;
+    case Opcode::NegI: result = 0 - lhs; break;
     case Opcode::AddI: result = lhs + rhs; break;
     case Opcode::SubI: result = lhs - rhs; break;
     case Opcode::MulI: result = lhs * rhs; break;
+    case Opcode::MulHiI: result = static_cast<Bits>(__uint128_t{lhs} * rhs >> width); break;
     case Opcode::AndI: return lhs & rhs;
     case Opcode::OrI: return lhs | rhs;
     case Opcode::XorI: return lhs ^ rhs;
+    case Opcode::ShlI: result = rhs < width ? lhs << rhs : 0; break;
+    case Opcode::ShrI: result = static_cast<Bits>(number(lhs) >> std::min(rhs, width)); break;
     case Opcode::DivI:
-    case Opcode::RemI: result = divide(opcode == Opcode::RemI, lhs, rhs, type, is_signed); break;
-    case Opcode::MaxI:
-      return compare_integers(Predicate::Gt, lhs, rhs, type, is_signed) ? lhs : rhs;
-    case Opcode::MinI:
-      return compare_integers(Predicate::Lt, lhs, rhs, type, is_signed) ? lhs : rhs;
+    case Opcode::RemI:
+      result = static_cast<Bits>(divide(opcode, number(lhs), number(rhs), quotient));
+      break;
+    case Opcode::MaxI: return number(lhs) > number(rhs) ? lhs : rhs;
+    case Opcode::MinI: return number(lhs) < number(rhs) ? lhs : rhs;
     default: internal_error("not an integer op");
   }
   return integer_bits(static_cast<std::int64_t>(result), type);
@@ -66,51 +71,25 @@ bool compare_integers(Predicate predicate, Bits lhs, Bits rhs, Scalar type, bool
                    : holds(predicate, lhs, rhs);
 }
 
-std::string print_conversions(std::string_view format) {
-  std::string conversions;
-  for (std::size_t i = 0; i < format.size(); ++i) {
-    if (format[i] != '%') continue;
-    const char conversion = ++i < format.size() ? format[i] : '?';
-    if (conversion != '%') conversions += conversion;
-  }
-  return conversions;
-}
+Bits rounded_op(Opcode opcode, Scalar type, Rounding mode, double x, double y, double z) {
+  if (opcode == Opcode::FToF) return float_bits(x, type, mode);
+  // Unlike a float, an integer that is too large does not saturate.
+  if (opcode == Opcode::IToF)
+    return is_tiny_float(type) ? info(type).format->encode(x) : float_bits(x, type);
 
-std::string print_text(const Kernel& kernel, const Op& print,
-                       const std::function<Bits(std::size_t, std::int64_t)>& element) {
-  const std::string& format = print.string(Attr::Message);
-  std::string out;
-  std::size_t operand = 0;
-  for (std::size_t i = 0; i < format.size(); ++i) {
-    const bool escapes = format[i] == '%';
-    if (escapes) ++i;
-    if (!escapes || format[i] == '%') {
-      out += format[i];
-      continue;
-    }
-    const Type& type = kernel.type(print.group(Role::Items)[operand]);
-    std::int64_t index = 0;
-    append_tile(out, type.shape,
-                [&] { return element_text(element(operand, index++), type.element); });
-    ++operand;
-  }
-  return out;
-}
-
-std::string assert_text(const Kernel& kernel, const Op& check, std::int64_t lane,
-                        std::span<const std::int64_t> details) {
-  std::string detail = check.string(Attr::Detail);
-  for (const std::int64_t value : details) {
-    detail.replace(detail.find("{}"), 2, std::to_string(value));
-  }
-  std::string message = check.string(Attr::Message) + detail;
-  const Shape& shape = kernel.type(check.operand(Role::Condition)).shape;
-  if (shape.empty()) return message;
-  Shape place = row_major_strides(shape);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    place[axis] = lane / place[axis] % shape[axis];
-  }
-  return text("{}, at element [{}] of the tile", message, join_numbers(place, ", "));
+  // Rounding twice in one direction is the same as rounding once. For the nearest, the first
+  // rounding is toward zero, and its last bit notes any loss.
+  const bool via_odd = !is_directed(mode) && type != Scalar::F64;
+  int direction = mode == Rounding::Zero || via_odd ? FE_TOWARDZERO : FE_TONEAREST;
+  if (mode == Rounding::Down) direction = FE_DOWNWARD;
+  if (mode == Rounding::Up) direction = FE_UPWARD;
+  std::fesetround(direction);
+  if (via_odd) std::feclearexcept(FE_INEXACT);
+  const volatile double result = arithmetic(opcode, x, y, z);
+  const bool lost = via_odd && std::fetestexcept(FE_INEXACT) != 0;
+  std::fesetround(FE_TONEAREST);
+  const Bits bits = std::bit_cast<Bits>(double{result}) | (lost ? 1 : 0);
+  return float_bits(std::bit_cast<double>(bits), type, mode);
 }
 
 }  // namespace tilework::ir

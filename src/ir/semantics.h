@@ -7,8 +7,10 @@
 
 namespace tilework::ir {
 
-/// An op of class IntegerMap. Division is total: by 0 it acts as by 1, and it wraps.
-Bits integer_op(Opcode opcode, Bits lhs, Bits rhs, Scalar type, bool is_signed);
+/// An op of class IntegerMap. It is total: division by 0 acts as by 1, everything wraps, and a
+/// shift may move every bit out.
+Bits integer_op(Opcode opcode, Bits lhs, Bits rhs, Scalar type, bool is_signed,
+                Rounding quotient = Rounding::Zero);
 
 template <typename T>
 bool holds(Predicate predicate, T lhs, T rhs) {
@@ -25,15 +27,8 @@ bool holds(Predicate predicate, T lhs, T rhs) {
 
 bool compare_integers(Predicate predicate, Bits lhs, Bits rhs, Scalar type, bool is_signed);
 
-/// The conversions of a print format in order, such as "df" for "%d%% of %f".
-std::string print_conversions(std::string_view format);
-
-/// The text of a print op. `element(operand, index)` gives an element in row-major order.
-std::string print_text(const Kernel& kernel, const Op& print,
-                       const std::function<Bits(std::size_t, std::int64_t)>& element);
-
-/// The message of an assert op that failed at `lane`, given its details' values there.
-std::string assert_text(const Kernel& kernel, const Op& check, std::int64_t lane,
-                        std::span<const std::int64_t> details);
+/// One of the six ops that IEEE 754 rounds, or `ftof` or `itof` of `x`, rounded once and correctly.
+/// This is the slow way, for the modes and types that processors lack.
+Bits rounded_op(Opcode opcode, Scalar type, Rounding mode, double x, double y, double z);
 
 }  // namespace tilework::ir

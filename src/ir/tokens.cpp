@@ -54,7 +54,7 @@ class Ordering {
 
   Value& latest(const Chain& chain) { return latest_.try_emplace(chain, start_).first->second; }
 
-  Value joined(Value a, Value b, Position at, std::vector<Op>& ops) {
+  Value joined(Value a, Value b, const Origin& at, std::vector<Op>& ops) {
     if (a == start_ || a == b) return b;
     if (b == start_) return a;
     return ops.emplace_back(make_op(kernel_, Opcode::JoinTokens, {Type::token()}, {{a, b}}, at))
@@ -69,7 +69,7 @@ class Ordering {
       after = joined(after, latest(loads_of(own.root)), op.at, ops);
     if (after != start_) op.mutable_group(Role::Token) = {after};
     const Value done = op.results.back();
-    const Position at = op.at;
+    const Origin at = op.at;
     ops.push_back(std::move(op));
     latest(own) = own.kind == Chain::Kind::Loads ? joined(latest(own), done, at, ops) : done;
   }

@@ -1,288 +1,337 @@
 #include "ir/typing.h"
 
-#include <algorithm>
 #include <bit>
-
-#include "ir/semantics.h"
 
 namespace tilework::ir {
 namespace {
 
-using Fault = std::string_view;
+using enum Scalar;
 
-Fault unless(bool holds, Fault fault) { return holds ? Fault{} : fault; }
+constexpr std::int64_t max_allocated_elements = std::int64_t{1} << 32;
+constexpr std::int64_t max_alignment = std::int64_t{1} << 24;
 
-bool is_number(const Type& type) { return type.is_tile() && !type.pointer; }
-bool is_integer(const Type& type) { return is_number(type) && !is_float(type.element); }
-bool is_real(const Type& type) { return is_number(type) && is_float(type.element); }
-bool is_arithmetic(const Type& type) { return is_real(type) && type.element != Scalar::TF32; }
-bool is_index(const Type& type) { return is_integer(type) && type.is_scalar(); }
-bool is_mask(const Type& type, const Shape& shape) { return type == Type::tile(Scalar::I1, shape); }
+bool is_power_of_two(std::int64_t n) {
+  return n > 0 && std::has_single_bit(static_cast<std::uint64_t>(n));
+}
 
-class Rules {
- public:
-  Rules(const Module& module, const Kernel& kernel, const Op& op)
-      : module_(module), kernel_(kernel), op_(op) {}
+bool is_arithmetic(const Type& type) {
+  return is_real(type) && type.element != TF32 && !is_tiny_float(type.element);
+}
 
-  Fault check() const {
-    if (op_.info().is_elementwise()) return elementwise();
-    if (op_.info().is_token_ordered()) return token_ordered();
-    switch (op_.opcode) {
-      case Opcode::Constant:
-        return unless(is_number(result()) && result().element != Scalar::TF32,
-                      "must give numbers other than tf32");
-      case Opcode::Iota:
-        return unless(is_integer(result()) && result().shape.size() == 1,
-                      "must give a one-dimensional integer tile");
-      case Opcode::GetGlobal: {
-        const std::size_t index = module_.global_index(op_.string(Attr::Symbol));
-        return unless(index < module_.globals.size() &&
-                          result() == Type::pointers(module_.globals[index].element),
-                      "must name a global and give a pointer to its elements");
-      }
-      case Opcode::GetTileBlockId:
-      case Opcode::GetNumTileBlocks:
-        return unless(all_are(op_.results, Type::tile(Scalar::I32)), "must give i32 scalars");
-      case Opcode::Assume:
-        return unless(result() == of(Role::Source) && result().is_scalar() && !is_real(result()),
-                      "must pass on an integer or pointer scalar");
-      case Opcode::Alloca:
-        return unless(result().is_scalar() && result().pointer && op_.integer(Attr::Count) > 0,
-                      "must give a pointer to at least one element");
-      case Opcode::Assert: return assertion();
-      case Opcode::If:
-        return unless(is_mask(of(Role::Condition), {}), "needs an i1 scalar condition");
-      case Opcode::For:
-        return unless(is_index(of(Role::Lower)) && of(Role::Lower) == of(Role::Upper) &&
-                          of(Role::Lower) == of(Role::Step),
-                      "needs bounds and a step of one integer scalar type");
-      case Opcode::Broadcast:
-      case Opcode::Reshape:
-      case Opcode::Permute:
-      case Opcode::Extract: return rearrangement();
-      case Opcode::Reduce: return reduction();
-      case Opcode::MmaF:
-      case Opcode::MmaI: return matrix_product();
-      case Opcode::MakeTensorView: return tensor_view();
-      case Opcode::MakePartitionView:
-        return unless(
-            result().kind == Type::Kind::PartitionView && result().tensor() == of(Role::Address),
-            "must partition its operand");
-      case Opcode::MakeToken: return unless(result().is_token(), "must give a token");
-      case Opcode::JoinTokens:
-        return unless(op_.group(Role::Items).size() > 1 && result().is_token() &&
-                          all_are(op_.group(Role::Items), Type::token()),
-                      "must join two or more tokens");
-      default: return {};
-    }
+bool is_permutation(const Shape& order, std::size_t rank) {
+  return order.size() == rank && std::ranges::all_of(order, [&](std::int64_t axis) {
+           return axis >= 0 && axis < std::ssize(order) && std::ranges::count(order, axis) == 1;
+         });
+}
+
+Fault conversion(const TypedOp& t) {
+  const Type& from = t.of(Role::Source);
+  const Type& to = t.result();
+  const int growth = bit_width(to.element) - bit_width(from.element);
+  const bool numbers = is_number(from) && is_number(to);
+  const bool integers = numbers && !is_real(from) && !is_real(to);
+  switch (t.op.opcode) {
+    case Opcode::Bitcast: return unless(numbers && growth == 0, "must keep a number's width");
+    case Opcode::ExtI: return unless(integers && growth > 0, "must widen an integer");
+    case Opcode::TruncI: return unless(integers && growth < 0, "must narrow an integer");
+    case Opcode::FToF:
+      if (to.element == F8E8M0FNU && t.op.rounding() != Rounding::Zero &&
+          t.op.rounding() != Rounding::Up)
+        return "must round toward zero or up for this type";
+      return unless(is_real(from) && is_real(to) && from != to, "must change a float's type");
+    case Opcode::FToI:
+      return unless(is_real(from) && is_integer(to), "must make an integer of a float");
+    case Opcode::IToF:
+      return unless(is_integer(from) && is_real(to) && to.element != F8E8M0FNU,
+                    "must make a float other than f8E8M0FNU of an integer");
+    case Opcode::IntToPtr:
+      return unless(from == Type::tile(I64, to.shape) && to.pointer,
+                    "must make a pointer of an i64");
+    case Opcode::PtrToInt:
+      return unless(to == Type::tile(I64, to.shape) && from.pointer,
+                    "must make an i64 of a pointer");
+    default: return unless(from.pointer && to.pointer, "must take and give pointers");
   }
+}
 
- private:
-  const Type& of(Role role) const { return kernel_.type(op_.operand(role)); }
-  const Type& result() const { return kernel_.type(op_.result()); }
-
-  template <typename Test>
-  bool all(const Values& values, const Test& test) const {
-    return std::ranges::all_of(values, [&](Value value) { return test(kernel_.type(value)); });
+Fault elementwise(const TypedOp& t) {
+  const Values operands = t.op.all_operands();
+  const Type& result = t.result();
+  if (!result.is_tile() || !t.all(operands, [&](const Type& type) {
+        return type.is_tile() && type.shape == result.shape;
+      }))
+    return "needs tiles of one shape";
+  const Type& first = t.kernel.type(operands.front());
+  if (t.op.info().op_class == OpClass::FloatMap) {
+    const bool loose = t.op.rounding() == Rounding::Approximate ||
+                       (t.op.rounding() == Rounding::Full && t.op.opcode == Opcode::DivF);
+    if ((loose || t.op.flag(Attr::FlushToZero)) && result.element != F32)
+      return "may flush to zero or approximate only in f32";
+    return unless(t.all_are(operands, result) && is_arithmetic(first), "needs one float type");
   }
-
-  bool all_are(const Values& values, const Type& expected) const {
-    return all(values, [&](const Type& type) { return type == expected; });
+  if (t.op.info().op_class == OpClass::IntegerMap) {
+    if (t.op.rounding() == Rounding::Down && !t.op.flag(Attr::Signed))
+      return "must be signed to round down";
+    return unless(t.all_are(operands, result) && is_integer(first), "needs one integer type");
   }
-
-  bool indexes(const Shape& shape) const {
-    return op_.group(Role::Indices).size() == shape.size() &&
-           all(op_.group(Role::Indices), is_index);
+  const bool compares = t.all_are(operands, first) && is_mask(result, first.shape);
+  switch (t.op.opcode) {
+    case Opcode::CmpF: return unless(compares && is_arithmetic(first), "must compare like floats");
+    case Opcode::CmpI: return unless(compares && is_integer(first), "must compare like integers");
+    case Opcode::PowI:
+      return unless(is_arithmetic(first) && first == result && is_integer(t.of(Role::Rhs)) &&
+                        t.of(Role::Rhs).element != I64,
+                    "must raise a float to an integer of up to 32 bits");
+    case Opcode::Select:
+      return unless(
+          is_mask(first, result.shape) && t.of(Role::Lhs) == result && t.of(Role::Rhs) == result,
+          "needs an i1 condition and two choices of the result's type");
+    case Opcode::Offset:
+      return unless(first.pointer && first == result && is_integer(t.of(Role::Rhs)),
+                    "must add integers to pointers");
+    default: return conversion(t);
   }
+}
 
-  Fault elementwise() const {
-    const Values operands = op_.all_operands();
-    if (!all(operands, [&](const Type& t) { return t.is_tile() && t.shape == result().shape; })) {
-      return "needs tiles of one shape";
-    }
-    const Type& first = kernel_.type(operands.front());
-    const bool compares = all_are(operands, first) && is_mask(result(), first.shape);
-    const int growth = bit_width(result().element) - bit_width(first.element);
-    const bool integers = is_integer(first) && is_integer(result());
-    switch (op_.opcode) {
-      case Opcode::CmpF:
-        return unless(compares && is_arithmetic(first), "must compare like floats");
-      case Opcode::CmpI: return unless(compares && is_integer(first), "must compare like integers");
-      case Opcode::ExtI: return unless(integers && growth > 0, "must widen an integer");
-      case Opcode::TruncI: return unless(integers && growth < 0, "must narrow an integer");
-      case Opcode::FToF:
-        return unless(is_real(first) && is_real(result()) && first != result(),
-                      "must change a float's type");
-      case Opcode::FToI:
-        return unless(is_real(first) && is_integer(result()), "must make an integer of a float");
-      case Opcode::IToF:
-        return unless(is_integer(first) && is_real(result()), "must make a float of an integer");
-      case Opcode::Select:
-        return unless(is_mask(first, result().shape) && of(Role::Lhs) == result() &&
-                          of(Role::Rhs) == result(),
-                      "needs an i1 condition and two choices of the result's type");
-      case Opcode::Offset:
-        return unless(first.pointer && first == result() && is_integer(of(Role::Rhs)),
-                      "must add integers to pointers");
-      default: break;
-    }
-    if (op_.info().op_class == OpClass::FloatMap) {
-      return unless(all_are(operands, result()) && is_arithmetic(first), "needs one float type");
-    }
-    return unless(all_are(operands, result()) && is_integer(first), "needs one integer type");
-  }
-
-  Fault token_ordered() const {
-    if (!kernel_.type(op_.results.back()).is_token() ||
-        !all_are(op_.group(Role::Token), Type::token())) {
-      return "must take and give tokens";
-    }
-    if (op_.opcode == Opcode::Print) return print();
-    const Type& address = of(Role::Address);
-    const Type data = Type::tile(address.element, address.shape);
-    if ((op_.info().reads() && result() != data) || !all_are(op_.group(Role::Source), data) ||
-        !all_are(op_.group(Role::Padding), data)) {
-      return "must move a tile of its address's element type and shape";
-    }
-    if (op_.opcode == Opcode::LoadView || op_.opcode == Opcode::StoreView) {
-      return unless(address.kind == Type::Kind::PartitionView && indexes(address.shape),
-                    "needs a partition view and one integer scalar for each axis");
-    }
-    if (op_.opcode == Opcode::AtomicRmw) {
-      const AtomicMode mode = is_float(data.element) ? AtomicMode::AddF : AtomicMode::Add;
-      const bool known_type = data.element == Scalar::F16 || bit_width(data.element) >= 32;
-      if (op_.integer(Attr::Mode) != static_cast<std::int64_t>(mode) || !known_type) {
-        return "must add i32, i64, f16, f32 or f64 elements";
-      }
-    }
+Fault promise(const TypedOp& t) {
+  const Type& type = t.result();
+  const Promise* said = t.op.find<Promise>(Attr::Promised);
+  if (said == nullptr || type != t.of(Role::Source)) return "must pass on its operand";
+  const bool whole = type.pointer || is_integer(type);
+  if (said->kind == Promise::Kind::Bounded) {
     return unless(
-        address.pointer && all_are(op_.group(Role::Mask), Type::tile(Scalar::I1, data.shape)),
-        "needs pointers, and a mask of their shape");
+        is_integer(type) && said->least.value_or(INT64_MIN) <= said->most.value_or(INT64_MAX),
+        "must put integers between bounds that are in order");
   }
-
-  Fault print() const {
-    std::string expected;
-    for (const Value item : op_.group(Role::Items)) {
-      expected += is_real(kernel_.type(item)) ? 'f' : 'd';
-    }
-    return unless(all(op_.group(Role::Items), is_number) &&
-                      print_conversions(op_.string(Attr::Message)) == expected,
-                  "needs one %d for each integer operand and one %f for each float");
+  if (said->kind == Promise::Kind::SameElements) {
+    return unless(whole && std::ranges::equal(said->groups, type.shape,
+                                              [](auto group, auto extent) {
+                                                return group >= 0 && group <= extent;
+                                              }),
+                  "needs integers or pointers, and a group size for each axis");
   }
-
-  Fault assertion() const {
-    const Shape& shape = of(Role::Condition).shape;
-    std::size_t holes = 0;
-    const std::string& detail = op_.string(Attr::Detail);
-    for (std::size_t i = 0; (i = detail.find("{}", i)) != std::string::npos; ++i) ++holes;
-    return unless(is_mask(of(Role::Condition), shape) && op_.group(Role::Details).size() == holes &&
-                      all(op_.group(Role::Details),
-                          [&](const Type& t) { return is_integer(t) && t.shape == shape; }),
-                  "needs an i1 condition, and an integer of its shape for each {}");
+  if (said->every || said->along) {
+    if (said->every.value_or(-1) < 0 || said->along.value_or(-1) < 0 ||
+        *said->along >= std::ssize(type.shape))
+      return "needs both a group size and an axis of its tile";
   }
+  return unless(
+      (whole || type.kind == Type::Kind::TensorView) && std::has_single_bit(said->divisor),
+      "needs integers, pointers or a tensor view, and a divisor that is a power of two");
+}
 
-  Fault rearrangement() const {
-    const Shape& from = of(Role::Source).shape;
-    const Shape& to = result().shape;
-    if (!result().is_tile() || of(Role::Source).with_shape(to) != result()) {
-      return "must keep a tile's element type";
+Fault assertion(const TypedOp& t) {
+  const Shape& shape = t.of(Role::Condition).shape;
+  std::size_t holes = 0;
+  const std::string& detail = t.op.string(Attr::Detail);
+  for (std::size_t i = 0; (i = detail.find("{}", i)) != std::string::npos; ++i) ++holes;
+  const Values& details = t.op.group(Role::Details);
+  return unless(
+      is_mask(t.of(Role::Condition), shape) && details.size() == holes &&
+          t.all(details, [&](const Type& type) { return is_integer(type) && type.shape == shape; }),
+      "needs an i1 condition, and an integer of its shape for each {}");
+}
+
+bool indexes_slices(const TypedOp& t, const Shape& whole, const Shape& slice) {
+  const Values& indices = t.op.group(Role::Indices);
+  return indices.size() == whole.size() && t.all(indices, is_index) &&
+         std::ranges::equal(whole, slice, std::greater_equal());
+}
+
+Fault rearrangement(const TypedOp& t) {
+  const Type& source = t.kernel.type(t.op.operands[0][0]);
+  const Shape& from = source.shape;
+  const Shape& to = t.result().shape;
+  if (!t.result().is_tile() || source.with_shape(to) != t.result())
+    return "must keep a tile's element type";
+  switch (t.op.opcode) {
+    case Opcode::Reshape:
+      return unless(element_count(from) == element_count(to), "must keep the element count");
+    case Opcode::Broadcast:
+      return unless(std::ranges::equal(from, to, [](auto a, auto b) { return a == b || a == 1; }),
+                    "may only stretch axes of extent 1");
+    case Opcode::Extract:
+      return unless(indexes_slices(t, from, to), "must index a smaller tile of the same rank");
+    case Opcode::Insert:
+      return unless(indexes_slices(t, to, from) && t.of(Role::Accumulator) == t.result(),
+                    "must index a place for a smaller tile of the same rank");
+    case Opcode::Cat: {
+      const auto axis = static_cast<std::size_t>(t.op.integer(Attr::Dimension));
+      Shape doubled = from;
+      if (axis < from.size()) doubled[axis] *= 2;
+      return unless(axis < from.size() && t.of(Role::Rhs) == source && doubled == to,
+                    "must join two like tiles along one of their axes");
     }
-    switch (op_.opcode) {
-      case Opcode::Reshape:
-        return unless(element_count(from) == element_count(to), "must keep the element count");
-      case Opcode::Broadcast:
-        return unless(std::ranges::equal(from, to, [](auto a, auto b) { return a == b || a == 1; }),
-                      "may only stretch axes of extent 1");
-      case Opcode::Extract:
-        return unless(indexes(from) && std::ranges::equal(from, to, std::greater_equal()),
-                      "must index a smaller tile of the same rank");
-      default: break;
+    default: {
+      const Shape& order = t.op.list(Attr::Permutation);
+      return unless(
+          is_permutation(order, from.size()) &&
+              std::ranges::equal(to, order,
+                                 [&](auto extent, auto axis) { return extent == from[axis]; }),
+          "must reorder its operand's axes");
     }
-    const Shape& order = op_.list(Attr::Permutation);
-    bool valid = order.size() == from.size() && to.size() == from.size();
-    for (std::size_t axis = 0; valid && axis < from.size(); ++axis) {
-      valid = order[axis] >= 0 && order[axis] < std::ssize(from) &&
-              std::ranges::count(order, order[axis]) == 1 && to[axis] == from[order[axis]];
-    }
-    return unless(valid, "must reorder its operand's axes");
   }
+}
 
-  Fault reduction() const {
-    if (op_.group(Role::Items).size() != 1 || op_.results.size() != 1 ||
-        op_.list(Attr::Identities).size() != 1) {
-      return "must reduce one tile";
-    }
-    Type reduced = of(Role::Items);
-    const std::int64_t axis = op_.integer(Attr::Dimension);
-    if (!is_number(reduced) || axis < 0 || axis >= std::ssize(reduced.shape)) {
-      return "must name an axis of a tile of numbers";
-    }
-    reduced.shape.erase(reduced.shape.begin() + axis);
-    const bool simple = std::ranges::all_of(op_.regions.front().ops, [](const Op& inner) {
-      return inner.info().is_elementwise() || inner.opcode == Opcode::Constant ||
-             inner.opcode == Opcode::Yield;
-    });
-    return unless(result() == reduced && simple, "must drop that axis, with an element-wise body");
-  }
+Fault packing(const TypedOp& t) {
+  const bool packs = t.op.opcode == Opcode::Pack;
+  const Type& bytes = packs ? t.result() : t.of(Role::Source);
+  const Type& numbers = packs ? t.of(Role::Source) : t.result();
+  const int width = bit_width(numbers.element);
+  return unless(is_number(numbers) && numbers.shape.size() == 1 && width != 8 &&
+                    numbers.shape[0] * width >= 8 &&
+                    bytes == Type::tile(I8, {numbers.shape[0] * width / 8}),
+                "needs one-dimensional tiles of the same size in bytes, of which just one has "
+                "8-bit elements");
+}
 
-  Fault matrix_product() const {
-    const Type& a = of(Role::Lhs);
-    const Type& c = result();
-    const std::size_t rank = c.shape.size();
-    if (!is_number(a) || a.shape.size() != rank || rank < 2 || rank > 3) {
-      return "needs tiles of 2 or 3 dimensions";
-    }
-    Shape a_shape = c.shape;
-    Shape b_shape = c.shape;
-    a_shape[rank - 1] = b_shape[rank - 2] = a.shape.back();
-    if (a.shape != a_shape || of(Role::Rhs) != a.with_shape(b_shape) ||
-        of(Role::Accumulator) != c) {
-      return "needs operands of m x k, k x n and m x n";
-    }
-    if (op_.opcode == Opcode::MmaI) {
-      return unless(a.element == Scalar::I8 && c.element == Scalar::I32, "must sum i8 into i32");
-    }
-    return unless(is_real(a) && c.element == (a.element == Scalar::F64 ? a.element : Scalar::F32),
-                  "must sum f64 into f64, or narrower floats into f32");
-  }
+Fault reduction(const TypedOp& t) {
+  const Values& items = t.op.group(Role::Items);
+  if (items.empty() || t.op.results.size() != items.size() ||
+      t.op.list(Attr::Identities).size() != items.size())
+    return "needs a result and an identity for each operand";
+  const Shape& shape = t.of(Role::Items).shape;
+  const std::int64_t axis = t.op.integer(Attr::Dimension);
+  if (axis < 0 || axis >= std::ssize(shape) ||
+      !t.all(items, [&](const Type& type) { return is_number(type) && type.shape == shape; }))
+    return "must name an axis of tiles of numbers that have one shape";
+  Shape kept = shape;
+  if (t.op.opcode == Opcode::Reduce) kept.erase(kept.begin() + axis);
+  bool pure = true;
+  walk(t.op.regions.front(), [&](const Op& inner) {
+    pure = pure && (inner.info().is_pure() || inner.info().op_class >= OpClass::Control);
+  });
+  if (!pure) return "must have a body with no effects";
+  return unless(std::ranges::equal(items, t.op.results,
+                                   [&](Value item, Value result) {
+                                     return t.kernel.type(item).with_shape(kept) ==
+                                            t.kernel.type(result);
+                                   }),
+                "must keep its operands' types, but for the axis that it reduces");
+}
 
-  Fault tensor_view() const {
-    const Values& extents = op_.group(Role::Extents);
-    const Values& strides = op_.group(Role::Strides);
-    return unless(result().kind == Type::Kind::TensorView &&
-                      of(Role::Address) == Type::pointers(result().element) &&
-                      std::ssize(extents) == std::ranges::count(result().extents, dynamic) &&
-                      std::ssize(strides) == std::ranges::count(result().strides, dynamic) &&
-                      all(extents, is_index) && all(strides, is_index),
-                  "needs a pointer, and an integer scalar for each ? in its type");
-  }
+Fault scales(const TypedOp& t) {
+  const Type& a = t.of(Role::Lhs);
+  const Type& scale = t.of(Role::LhsScale);
+  if (!is_number(scale) || scale.shape.size() != a.shape.size())
+    return "needs scales of its operands' rank";
+  Shape a_shape = a.shape;
+  Shape b_shape = t.of(Role::Rhs).shape;
+  a_shape.back() = b_shape.end()[-2] = scale.shape.back();
+  if (scale.shape != a_shape || t.of(Role::RhsScale) != scale.with_shape(b_shape))
+    return "needs scales of m x g and g x n, of one type";
+  const std::int64_t group = a.shape.back() / scale.shape.back();
+  const bool four_bits = a.element == F4E2M1FN;
+  const bool known = four_bits ? (scale.element == F8E8M0FNU || scale.element == F8E4M3FN ||
+                                  scale.element == F8E5M3FNU) &&
+                                     (group == 16 || group == 32)
+                               : (a.element == F8E4M3FN || a.element == F8E5M2) &&
+                                     scale.element == F8E8M0FNU && group == 32;
+  return unless(
+      known && t.result().element == F32,
+      "must sum 8-bit floats in groups of 32, or 4-bit floats in groups of 16 or 32, into f32");
+}
 
-  const Module& module_;
-  const Kernel& kernel_;
-  const Op& op_;
-};
+Fault matrix_product(const TypedOp& t) {
+  const Type& a = t.of(Role::Lhs);
+  const Type& c = t.result();
+  const std::size_t rank = c.shape.size();
+  if (!is_number(a) || !is_number(c) || a.shape.size() != rank || rank < 2 || rank > 3)
+    return "needs tiles of 2 or 3 dimensions";
+  Shape a_shape = c.shape;
+  Shape b_shape = c.shape;
+  a_shape[rank - 1] = b_shape[rank - 2] = a.shape.back();
+  if (a.shape != a_shape || t.of(Role::Rhs) != a.with_shape(b_shape) ||
+      t.of(Role::Accumulator) != c)
+    return "needs operands of m x k, k x n and m x n";
+  if (t.op.opcode == Opcode::MmaScaled) return scales(t);
+  if (t.op.opcode == Opcode::MmaI)
+    return unless(a.element == I8 && c.element == I32, "must sum i8 into i32");
+  const bool half_will_do = a.element == F16 || is_tiny_float(a.element);
+  return unless(is_real(a) && (c.element == (a.element == F64 ? F64 : F32) ||
+                               (c.element == F16 && half_will_do)),
+                "must sum f64 into f64, f16 or less into f16, or other floats into f32");
+}
 
 }  // namespace
 
-std::string_view type_fault(const Type& type) {
-  const auto power_of_two = [](std::int64_t n) {
-    return n > 0 && std::has_single_bit(static_cast<std::uint64_t>(n));
-  };
+Fault type_fault(const Type& type) {
   const auto positive = [](std::int64_t n) { return n > 0 || n == dynamic; };
-  if (!std::ranges::all_of(type.shape, power_of_two)) return "tile extents must be powers of two";
+  if (!std::ranges::all_of(type.shape, is_power_of_two))
+    return "tile extents must be powers of two";
   if (element_count(type.shape) > max_tile_elements) return "a tile holds at most 2^24 elements";
   if (!std::ranges::all_of(type.extents, positive) ||
-      !std::ranges::all_of(type.strides, positive)) {
+      !std::ranges::all_of(type.strides, positive) || !std::ranges::all_of(type.steps, positive))
     return "a view's extents and strides must be positive";
-  }
-  const bool partitioned = type.kind == Type::Kind::PartitionView;
-  return unless(type.extents.size() == type.strides.size() &&
-                    (!partitioned || type.extents.size() == type.shape.size()),
-                "a view's extents, strides and tile must have one rank");
+  const std::size_t rank = type.extents.size();
+  if (type.strides.size() != rank ||
+      (type.is_tiled_view() && (type.shape.size() != rank || type.steps.size() != rank)))
+    return "a view's extents, strides and tile must have one rank";
+  if (type.padding > Padding::Zero && !is_float(type.element))
+    return "integers can be padded only with zero";
+  if (type.kind == Type::Kind::GatherView && static_cast<std::size_t>(type.sparse_axis) >= rank)
+    return "the sparse dimension must be one of the view's";
+  return unless(!type.is_tiled_view() || is_permutation(type.axes, rank),
+                "a view's map must name each dimension once");
 }
 
-std::string_view typing_fault(const Module& module, const Kernel& kernel, const Op& op) {
-  return Rules(module, kernel, op).check();
+Fault typing_fault(const TypedOp& t) {
+  const Op& op = t.op;
+  if (op.info().is_elementwise()) return elementwise(t);
+  if (op.info().is_token_ordered() || op.info().op_class == OpClass::Fence)
+    return token_ordered_fault(t);
+  if (op.is_reduction()) return reduction(t);
+  if (op.is_product()) return matrix_product(t);
+  switch (op.opcode) {
+    case Opcode::Constant:
+      return unless(is_number(t.result()) && (op.is_splat() || std::ssize(op.list(Attr::Value)) ==
+                                                                   element_count(t.result().shape)),
+                    "must give numbers, with one value for all or for each");
+    case Opcode::Iota:
+      return unless(
+          is_integer(t.result()) && t.result().shape.size() == 1 &&
+              static_cast<Bits>(t.result().shape[0] - 1) <= integer_bits(-1, t.result().element),
+          "must give a one-dimensional tile of integers that can count its elements");
+    case Opcode::GetGlobal: {
+      const std::size_t index = t.module.global_index(op.string(Attr::Symbol));
+      return unless(index < t.module.globals.size() && t.result().pointer &&
+                        t.result().is_scalar() &&
+                        t.result().element == t.module.globals[index].element,
+                    "must name a global and give a pointer to its elements");
+    }
+    case Opcode::GetTileBlockId:
+    case Opcode::GetNumTileBlocks:
+      return unless(t.all_are(op.results, Type::tile(I32)), "must give i32 scalars");
+    case Opcode::Assume: return promise(t);
+    case Opcode::Alloca:
+      return unless(
+          t.result().is_scalar() && t.result().pointer && op.integer(Attr::Count) >= 0 &&
+              op.integer(Attr::Count) <= max_allocated_elements &&
+              is_power_of_two(op.integer(Attr::Alignment)) &&
+              op.integer(Attr::Alignment) <= max_alignment,
+          "must give a pointer to at most 2^32 elements, aligned to a power of two up to 2^24");
+    case Opcode::Assert: return assertion(t);
+    case Opcode::If:
+      return unless(is_mask(t.of(Role::Condition), {}), "needs an i1 scalar condition");
+    case Opcode::For:
+      return unless(is_index(t.of(Role::Lower)) && t.of(Role::Lower) == t.of(Role::Upper) &&
+                        t.of(Role::Lower) == t.of(Role::Step),
+                    "needs bounds and a step of one integer scalar type");
+    case Opcode::Broadcast:
+    case Opcode::Reshape:
+    case Opcode::Permute:
+    case Opcode::Cat:
+    case Opcode::Extract:
+    case Opcode::Insert: return rearrangement(t);
+    case Opcode::Pack:
+    case Opcode::Unpack: return packing(t);
+    case Opcode::MakeToken: return unless(t.result().is_token(), "must give a token");
+    case Opcode::JoinTokens:
+      return unless(op.group(Role::Items).size() > 1 && t.result().is_token() &&
+                        t.all_are(op.group(Role::Items), Type::token()),
+                    "must join two or more tokens");
+    default: return op.info().is_pure() ? view_fault(t) : Fault{};
+  }
 }
 
 }  // namespace tilework::ir

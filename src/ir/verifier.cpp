@@ -1,6 +1,8 @@
 #include "ir/verifier.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "ir/typing.h"
 #include "support/error.h"
@@ -27,8 +29,10 @@ class Verifier {
 
   [[noreturn]] void refuse(const Op* op, std::string_view fault) const {
     const std::string subject = op != nullptr ? text("'{}' ", op->info().name) : "";
-    throw module_.error(op != nullptr ? op->at : kernel_.at,
-                        text("invalid Tile IR in {}: {}{}", kernel_.name, subject, fault));
+    Origin at = op != nullptr ? op->at : kernel_.at;
+    at.debug_id = 0;  // The fault is in the bytecode, and not in its source.
+    throw module_.error(
+        at, text("invalid Tile IR in {}: {}{}", printable(kernel_.name), subject, fault));
   }
 
   const Op* parent() const { return parents_.empty() ? nullptr : parents_.back(); }
@@ -71,7 +75,7 @@ class Verifier {
     for (const Region& inner : op.regions) region(inner);
     parents_.pop_back();
     for (const Value result : op.results) define(&op, result);
-    if (const std::string_view fault = typing_fault(module_, kernel_, op); !fault.empty()) {
+    if (const std::string_view fault = typing_fault({module_, kernel_, op}); !fault.empty()) {
       const auto show = [](const Type& type) { return to_string(type); };
       refuse(&op,
              text("{}, but is ({}) -> ({})", fault, join(types_of(op.all_operands()), ", ", show),
@@ -101,11 +105,16 @@ class Verifier {
     }
     for (const Attribute& attribute : op.attributes) {
       const auto known = std::ranges::find(spec.attributes, attribute.key, &AttrSpec::key);
-      if (known == spec.attributes.end() || known->fixed) {
-        refuse(&op, text("does not support the attribute {}", info(attribute.key).name));
-      }
+      const AttrInfo& about = info(attribute.key);
+      if (known == spec.attributes.end()) refuse(&op, text("has no attribute {}", about.name));
+      if (about.encoding != Encoding::Enum) continue;
+      const auto value = static_cast<std::size_t>(op.integer(attribute.key));
+      if (value >= about.enumerators.size())
+        refuse(&op, text("has the unknown {} {}", about.name, value));
+      if ((known->allowed >> value & 1U) == 0)
+        refuse(&op, text("cannot have the {} {}", about.name, about.enumerators[value]));
     }
-    const bool has_body = op.is_loop() || op.opcode == Opcode::Reduce;
+    const bool has_body = op.is_loop() || op.is_reduction();
     if (op.regions.size() != (op.opcode == Opcode::If ? 2U : has_body ? 1U : 0U)) {
       refuse(&op, "has the wrong number of regions");
     }
@@ -113,7 +122,10 @@ class Verifier {
 
   void region_arguments(const Op& op) const {
     Types expected = types_of(op.group(Role::Items));
-    if (op.opcode == Opcode::Reduce) expected.assign(2, expected.front().with_shape({}));
+    if (op.is_reduction()) {
+      for (const Type& item : std::exchange(expected, {}))
+        expected.insert(expected.end(), 2, item.with_shape({}));
+    }
     if (op.opcode == Opcode::For) {
       if (types_of(op.results) != expected) refuse(&op, "must give the values that it carries");
       expected.insert(expected.begin(), kernel_.type(op.operand(Role::Lower)));
@@ -131,9 +143,10 @@ class Verifier {
   /// The types that the terminator's target takes.
   Types target_types(const Op& op) const {
     if (op.opcode == Opcode::Yield) {
-      if (parent() == nullptr || parent()->is_loop()) refuse(&op, "must end an 'if' or a 'reduce'");
+      if (parent() == nullptr || parent()->is_loop())
+        refuse(&op, "must end an 'if', a 'reduce' or a 'scan'");
       Types types = types_of(parent()->results);
-      if (parent()->opcode == Opcode::Reduce) {
+      if (parent()->is_reduction()) {
         for (Type& type : types) type.shape.clear();
       }
       return types;
@@ -142,7 +155,10 @@ class Verifier {
                                     [](const Op* each) { return each->opcode != Opcode::If; });
     const Op* target = outer == parents_.rend() ? nullptr : *outer;
     if (op.opcode == Opcode::Return) {
-      if (target != nullptr) refuse(&op, "cannot stand inside a loop");
+      if (std::ranges::any_of(parents_, [](const Op* each) {
+            return each->opcode == Opcode::For || each->is_reduction();
+          }))
+        refuse(&op, "cannot stand inside a counted loop or a reduction");
       return {};
     }
     if (op.opcode == Opcode::Break) {
@@ -168,7 +184,16 @@ class Verifier {
 }  // namespace
 
 void verify(const Module& module) {
-  for (const Kernel& kernel : module.kernels) Verifier(module, kernel).run();
+  std::set<std::string_view> names;
+  const auto declare = [&](const std::string& name, const Origin& at) {
+    if (!names.insert(name).second)
+      throw module.error(at, text("invalid Tile IR: {} is defined twice", printable(name)));
+  };
+  for (const Global& global : module.globals) declare(global.name, {});
+  for (const Kernel& kernel : module.kernels) {
+    declare(kernel.name, kernel.at);
+    Verifier(module, kernel).run();
+  }
 }
 
 }  // namespace tilework::ir

@@ -17,8 +17,9 @@ namespace {
 struct DTypeInfo {
   std::string_view name;
   std::size_t size;
+  const FloatFormat* narrow = nullptr;
 };
-constexpr std::array<DTypeInfo, 13> dtypes{{{"bool", 1},
+constexpr std::array<DTypeInfo, 16> dtypes{{{"bool", 1},
                                             {"int8", 1},
                                             {"int16", 2},
                                             {"int32", 4},
@@ -27,10 +28,15 @@ constexpr std::array<DTypeInfo, 13> dtypes{{{"bool", 1},
                                             {"uint16", 2},
                                             {"uint32", 4},
                                             {"uint64", 8},
-                                            {"float16", 2},
-                                            {"bfloat16", 2},
+                                            {"float16", 2, &formats::f16},
+                                            {"bfloat16", 2, &formats::bf16},
                                             {"float32", 4},
-                                            {"float64", 8}}};
+                                            {"float64", 8},
+                                            {"float8_e4m3fn", 1, &formats::e4m3},
+                                            {"float8_e5m2", 1, &formats::e5m2},
+                                            {"float8_e8m0fnu", 1, &formats::e8m0}}};
+
+const DTypeInfo& info(DType type) { return dtypes.at(static_cast<std::size_t>(type)); }
 
 // Conversion goes through this type, which holds every 64-bit integer and every double exactly.
 using Exact = long double;
@@ -52,12 +58,12 @@ Exact read(const Array& array, std::size_t i) {
     case DType::U16: return at<std::uint16_t>(array, i);
     case DType::U32: return at<std::uint32_t>(array, i);
     case DType::U64: return static_cast<Exact>(at<std::uint64_t>(array, i));
-    case DType::F16: return from_f16(at<std::uint16_t>(array, i));
-    case DType::BF16: return from_bf16(at<std::uint16_t>(array, i));
+    case DType::F16:
+    case DType::BF16: return info(array.type()).narrow->decode(at<std::uint16_t>(array, i));
     case DType::F32: return at<float>(array, i);
     case DType::F64: return at<double>(array, i);
+    default: return info(array.type()).narrow->decode(at<std::uint8_t>(array, i));
   }
-  internal_error("unknown array type");
 }
 
 template <typename T>
@@ -72,6 +78,7 @@ bool write_integer(T& slot, Exact value) {
 
 /// False if more than float rounding was lost.
 bool write(const Array& array, std::size_t i, Exact value) {
+  const auto narrow = [&] { return info(array.type()).narrow->encode(static_cast<double>(value)); };
   switch (array.type()) {
     case DType::Bool: return write_integer(at<std::uint8_t>(array, i), value) && value <= 1;
     case DType::I8: return write_integer(at<std::int8_t>(array, i), value);
@@ -82,10 +89,11 @@ bool write(const Array& array, std::size_t i, Exact value) {
     case DType::U16: return write_integer(at<std::uint16_t>(array, i), value);
     case DType::U32: return write_integer(at<std::uint32_t>(array, i), value);
     case DType::U64: return write_integer(at<std::uint64_t>(array, i), value);
-    case DType::F16: at<std::uint16_t>(array, i) = to_f16(static_cast<double>(value)); break;
-    case DType::BF16: at<std::uint16_t>(array, i) = to_bf16(static_cast<double>(value)); break;
+    case DType::F16:
+    case DType::BF16: at<std::uint16_t>(array, i) = narrow(); break;
     case DType::F32: at<float>(array, i) = static_cast<float>(value); break;
     case DType::F64: at<double>(array, i) = static_cast<double>(value); break;
+    default: at<std::uint8_t>(array, i) = narrow();
   }
   return std::isfinite(read(array, i)) || !std::isfinite(value);
 }
@@ -108,21 +116,47 @@ std::string describe_element(const Array& array, std::size_t index) {
   return text("element [{}], {},", join_numbers(place, ", "), number);
 }
 
-}  // namespace
-
-std::string_view name_of(DType type) { return dtypes.at(static_cast<std::size_t>(type)).name; }
-std::size_t size_of(DType type) { return dtypes.at(static_cast<std::size_t>(type)).size; }
-bool is_float(DType type) { return type >= DType::F16; }
-
-Array::Array(DType type, Shape shape) : type_(type), shape_(std::move(shape)) {
+std::size_t count_elements(DType type, const Shape& shape) {
   std::size_t total = size_of(type);
-  for (const std::int64_t extent : shape_) {
+  for (const std::int64_t extent : shape) {
     if (extent < 0 || __builtin_mul_overflow(total, extent, &total)) {
-      fail("an array cannot have the shape {}", tuple_text(shape_));
+      fail("an array cannot have the shape {}", tuple_text(shape));
     }
   }
-  size_ = total / size_of(type);
-  data_ = allocate_zeroed(total);
+  return total / size_of(type);
+}
+
+}  // namespace
+
+std::string_view name_of(DType type) { return info(type).name; }
+std::size_t size_of(DType type) { return info(type).size; }
+bool is_float(DType type) { return type >= DType::F16; }
+bool is_numpy_type(DType type) { return type == DType::F16 || info(type).narrow == nullptr; }
+
+Array::Array(DType type, Shape shape) : Array(type, std::move(shape), nullptr) {
+  data_ = allocate_zeroed(size_ * size_of(type));
+}
+
+Array::Array(DType type, Shape shape, std::shared_ptr<std::byte> data)
+    : type_(type),
+      shape_(std::move(shape)),
+      size_(count_elements(type, shape_)),
+      data_(std::move(data)) {}
+
+Array Array::gather(DType type, Shape shape, const Shape& strides, const std::byte* first) {
+  Array result(type, std::move(shape));
+  const auto width = static_cast<std::int64_t>(size_of(type));
+  Shape index(strides.size());
+  std::int64_t from = 0;
+  for (std::size_t i = 0; i < result.size_; ++i) {
+    std::memcpy(&result.bytes()[i * width], first + from * width, width);
+    for (std::size_t axis = index.size(); axis-- > 0;) {
+      from += strides[axis];
+      if (++index[axis] < result.shape_[axis]) break;
+      from -= std::exchange(index[axis], 0) * strides[axis];
+    }
+  }
+  return result;
 }
 
 Array Array::integer(std::int64_t value) {

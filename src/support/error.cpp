@@ -1,5 +1,6 @@
 #include "support/error.h"
 
+#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -39,11 +40,13 @@ std::string to_string(const Diagnostic& diagnostic, bool colour) {
   std::string place = printable(diagnostic.file);
   if (diagnostic.line > 0) place += text(":{}:{}", diagnostic.line, diagnostic.column);
   std::string result = place.empty() ? "" : painted(place + ":", "1", colour) + " ";
-  result += diagnostic.severity == Severity::Error ? painted("error:", "1;31", colour)
-                                                   : painted("warning:", "1;35", colour);
+  constexpr std::array<std::array<std::string_view, 2>, 3> labels{
+      {{"error:", "1;31"}, {"warning:", "1;35"}, {"note:", "1;36"}}};
+  const auto& [label, code] = labels.at(static_cast<std::size_t>(diagnostic.severity));
+  result += painted(label, code, colour);
   result += " " + diagnostic.message;
   if (diagnostic.offset) result += text(" (at byte {})", *diagnostic.offset);
-  if (diagnostic.line > 0) result += excerpt(diagnostic, colour);
+  if (!diagnostic.source_line.empty()) result += excerpt(diagnostic, colour);
   return result;
 }
 

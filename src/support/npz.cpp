@@ -105,7 +105,7 @@ void save_npz(const std::filesystem::path& path, const Arrays& arrays) {
   Writer zip(zipOpen64(pending.path().c_str(), APPEND_STATUS_CREATE));
   if (!zip) pending.fail_to_write();
   for (const auto& [name, array] : arrays) {
-    const Array saved = array.type() == DType::BF16 ? array.converted(DType::F32) : array;
+    const Array saved = is_numpy_type(array.type()) ? array : array.converted(DType::F32);
     if (!write_member(zip.get(), name + std::string(member_suffix), saved)) pending.fail_to_write();
   }
   if (zipClose(zip.release(), nullptr) != ZIP_OK) pending.fail_to_write();

@@ -61,8 +61,8 @@ TEST(Verifier, RefusesWrongTypes) {
 }
 
 TEST(Verifier, RefusesWrongStructure) {
-  expect_refused("inside a loop",
-                 [](Builder& b) { add_loop(b, Opcode::Loop, [&] { b.op(Opcode::Return, {}); }); });
+  expect_refused("inside a counted loop",
+                 [](Builder& b) { add_loop(b, Opcode::For, [&] { b.op(Opcode::Return, {}); }); });
   expect_refused("must be in a 'loop'",
                  [](Builder& b) { add_loop(b, Opcode::For, [&] { b.op(Opcode::Break, {}); }); });
   expect_refused("one terminator", [](Builder& b) { b.op(Opcode::Return, {}); });
@@ -81,7 +81,10 @@ TEST(Verifier, RefusesWrongStructure) {
 
 TEST(Verifier, RefusesWhatABackEndWouldIgnore) {
   expect_refused("flush_to_zero", [](Builder& b) {
-    b.binary(Opcode::AddF, b.number(1, F32), b.number(1, F32), {{Attr::FlushToZero, 1}});
+    b.binary(Opcode::RemF, b.number(1, F32), b.number(1, F32), {{Attr::FlushToZero, 1}});
+  });
+  expect_refused("only in f32", [](Builder& b) {
+    b.binary(Opcode::AddF, b.number(1, F64), b.number(1, F64), {{Attr::FlushToZero, 1}});
   });
 }
 

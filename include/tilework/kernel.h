@@ -1,0 +1,38 @@
+// Launching one Tile IR kernel on memory that the caller owns, many times and at little cost.
+#pragma once
+
+#include "tilework/program.h"
+
+namespace tilework {
+
+/// Memory that a launch may reach. Regions may overlap.
+struct MemoryRegion {
+  std::byte* first = nullptr;
+  std::size_t size = 0;  ///< In bytes, up to the end of the last element.
+  /// The argument that points to `first`. Unset if the kernel finds its address in other memory.
+  std::optional<std::size_t> argument;
+  bool writable = true;
+  std::string_view name;  ///< For messages.
+};
+
+/// Copies are cheap, and share the module's globals. Any number of threads may launch at once.
+class Kernel {
+ public:
+  /// `name` is the file name that diagnostics give. `entry` is as RunOptions::kernel.
+  static Kernel from_bytecode(std::string_view bytes, const std::string& name = "<bytecode>",
+                              const std::optional<std::string>& entry = {});
+
+  /// Runs the kernel in place, on the JIT or the checker, and returns when it has finished.
+  /// `arguments` has the bits of each parameter: an address, or a number in the low bytes.
+  /// Of the options, `device`, `threads`, `max_steps`, `print` and `interrupt` apply.
+  void launch(const Grid& grid, std::span<const std::uint64_t> arguments,
+              std::span<const MemoryRegion> memory, const RunOptions& options = {}) const;
+
+ private:
+  struct Contents;
+  explicit Kernel(std::shared_ptr<Contents> contents) : contents_(std::move(contents)) {}
+
+  std::shared_ptr<Contents> contents_;
+};
+
+}  // namespace tilework

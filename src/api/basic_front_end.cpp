@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <mutex>
+
+#include "api/front_end.h"
+#include "api/inputs.h"
+#include "api/run.h"
+#include "basic/basic.h"
+#include "ir/passes.h"
+#include "support/error.h"
+
+namespace tilework::api {
+namespace {
+
+class Basic final : public FrontEnd {
+ public:
+  explicit Basic(basic::Unit unit) : unit_(std::move(unit)) { warnings = unit_.warnings; }
+
+  std::string metadata() const override { return basic::metadata(unit_); }
+
+  ir::Module module(const CompileOptions& options) const override {
+    ir::Program program = basic::lower(unit_, {.checks = options.checks, .for_tileiras = true});
+    const std::vector<ir::Argument>& arguments = program.launches.front().arguments;
+    std::vector<std::size_t> aligned;
+    for (const std::string& name : options.assume_aligned) {
+      const auto found = std::ranges::find_if(arguments, [&](const ir::Argument& argument) {
+        if (argument.kind == ir::Argument::Kind::Buffer)
+          return program.buffers[argument.index].name == name;
+        return program.scalars[argument.index].name == name &&
+               !ir::is_float(program.scalars[argument.index].type);
+      });
+      if (found == arguments.end()) {
+        throw Error(text("{} cannot be assumed aligned: it is no array or integer parameter",
+                         printable(name)),
+                    ErrorKind::Usage);
+      }
+      aligned.push_back(static_cast<std::size_t>(found - arguments.begin()));
+    }
+    ir::assume_aligned(program.module.kernels.front(), aligned);
+    return std::move(program.module);
+  }
+
+  Arrays read_inputs(std::span<const std::string> arguments, const WarningHandler& warn,
+                     const std::optional<std::string>& /*kernel*/) const override {
+    return api::read_inputs(names_of(checked()), arguments, warn);
+  }
+
+  RunResult run(Arrays inputs, const RunOptions& options) const override {
+    if (options.kernel) choose_kernel(checked().module, options.kernel);
+    if (options.device == Device::Cpu) return run(checked(), std::move(inputs), options);
+    // The checker runs what a GPU would be given.
+    const basic::LowerOptions lowering{
+        .checks = options.device == Device::Checker || options.gpu_checks, .for_tileiras = true};
+    return run(basic::lower(unit_, lowering), std::move(inputs), options);
+  }
+
+ private:
+  static RunResult run(const ir::Program& program, Arrays inputs, const RunOptions& options) {
+    return execute(program,
+                   bind(program, with_exact_names(names_of(program), std::move(inputs)), options),
+                   options);
+  }
+
+  /// What the JIT runs. Compiling for a GPU does not wait for it.
+  const ir::Program& checked() const {
+    const std::lock_guard lock(mutex_);
+    if (!checked_) checked_ = basic::lower(unit_, {.checks = true});
+    return *checked_;
+  }
+
+  basic::Unit unit_;
+  mutable std::mutex mutex_;
+  mutable std::optional<ir::Program> checked_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrontEnd> basic_front_end(std::shared_ptr<const Source> source) {
+  return std::make_unique<Basic>(basic::read(std::move(source)));
+}
+
+}  // namespace tilework::api

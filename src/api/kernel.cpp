@@ -1,0 +1,86 @@
+#include "tilework/kernel.h"
+
+#include <mutex>
+
+#include "api/front_end.h"
+#include "api/run.h"
+#include "bytecode/reader.h"
+#include "checker/checker.h"
+#include "cpu/launcher.h"
+#include "support/unicode.h"
+
+namespace tilework {
+namespace {
+
+bool overlap(const MemoryRegion& a, const MemoryRegion& b) {
+  return a.first < b.first + b.size && b.first < a.first + a.size;
+}
+
+}  // namespace
+
+struct Kernel::Contents {
+  Contents(ir::Module read, const std::optional<std::string>& entry)
+      : module(std::move(read)),
+        kernel(module.kernels[api::choose_kernel(module, entry)]),
+        roots(kernel),
+        globals(ir::allocate_globals(module)) {}
+
+  /// Whether the kernel writes memory that it also reaches through another argument.
+  bool check_memory(std::span<const MemoryRegion> memory) const {
+    bool aliased = false;
+    for (const MemoryRegion& region : memory) {
+      if (!region.argument || !roots.is_surely_written(kernel.body.arguments.at(*region.argument)))
+        continue;
+      if (!region.writable)
+        fail("the kernel writes to {}, which is read-only", escaped(region.name));
+      for (const MemoryRegion& other : memory)
+        aliased = aliased || (&other != &region && overlap(region, other));
+    }
+    return aliased;
+  }
+
+  const checker::Launcher& interpreted() {
+    const std::lock_guard lock(mutex);
+    return interpreter ? *interpreter : interpreter.emplace(module, kernel);
+  }
+
+  const cpu::Launcher& compiled(bool aliased) {
+    const std::lock_guard lock(mutex);
+    std::optional<cpu::Launcher>& launcher = launchers.at(aliased ? 1 : 0);
+    return launcher ? *launcher : launcher.emplace(module, kernel, cpu::host_target(), aliased);
+  }
+
+  const ir::Module module;
+  const ir::Kernel& kernel;
+  const ir::MemoryRoots roots;
+  const std::vector<Array> globals;
+  std::mutex mutex;
+  std::optional<checker::Launcher> interpreter;
+  std::array<std::optional<cpu::Launcher>, 2> launchers;
+};
+
+Kernel Kernel::from_bytecode(std::string_view bytes, const std::string& name,
+                             const std::optional<std::string>& entry) {
+  return Kernel(std::make_shared<Contents>(bytecode::read(Bytes(bytes), name).module, entry));
+}
+
+void Kernel::launch(const Grid& grid, std::span<const std::uint64_t> arguments,
+                    std::span<const MemoryRegion> memory, const RunOptions& options) const {
+  api::check_options(options);
+  api::check_grid(grid, 0, ErrorKind::Usage);
+  if (options.device == Device::Cuda)
+    throw Error("a launch on host memory runs only on the CPU", ErrorKind::Usage);
+  if (const std::size_t count = contents_->kernel.body.arguments.size();
+      arguments.size() != count) {
+    throw Error(text("the kernel has {}, but is given {}",
+                     count_of(static_cast<std::int64_t>(count), "parameter"), arguments.size()),
+                ErrorKind::Usage);
+  }
+  const bool aliased = contents_->check_memory(memory);
+  const ir::HostLaunch launch{grid, arguments, memory, contents_->globals};
+  if (options.device == Device::Checker)
+    return contents_->interpreted().launch(launch, api::control_of(options));
+  contents_->compiled(aliased).launch(launch, options.threads, api::control_of(options));
+}
+
+}  // namespace tilework

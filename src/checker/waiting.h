@@ -1,0 +1,20 @@
+// The loops in which a block may be waiting for another.
+#pragma once
+
+#include <unordered_map>
+
+#include "ir/module.h"
+
+namespace tilework::checker {
+
+struct WaitingLoop {
+  bool polls = false;  ///< It has an atomic read.
+  /// The carried values that can affect what a trip does, unlike a mere count of attempts. If
+  /// neither they nor memory change in a trip, every later trip will be the same.
+  std::vector<std::size_t> deciding;
+};
+
+/// Each `loop` that reads memory.
+std::unordered_map<const ir::Op*, WaitingLoop> waiting_loops(const ir::Kernel& kernel);
+
+}  // namespace tilework::checker

@@ -1,0 +1,167 @@
+// Views, and the loads, stores and atomics through them.
+#include "cpu/emitter.h"
+
+namespace tilework::cpu {
+namespace {
+
+using ir::Opcode;
+using ir::Role;
+using llvm::Value;
+
+Value* unsigned_index(Emitter& e, ir::Value scalar) {
+  return e.b.CreateZExt(e.scalars[scalar.id], e.b.getInt64Ty());
+}
+
+/// One tile of a view. An interior tile is used where it lies. An edge tile passes through a dense
+/// copy, so that one unmasked loop nest serves both.
+class ViewTile {
+ public:
+  ViewTile(Emitter& e, const ir::Op& access)
+      : e_(e),
+        view_(e.views.at(access.operand(Role::Address))),
+        view_type_(e.type(access.operand(Role::Address))),
+        type_(ir::Type::tile(view_type_.element, view_type_.shape)),
+        is_edge_(e.b.getFalse()),
+        first_(e.index(0)) {
+    for (std::size_t axis = 0; axis < type_.shape.size(); ++axis)
+      add_axis(axis, access.group(Role::Indices)[axis]);
+    if (is_always_copied(view_type_)) is_edge_ = e.b.getTrue();
+    inside_.data = e.b.CreateGEP(memory_type(e, type_), view_.data, first_);
+  }
+
+  const ir::Type& type() const { return type_; }
+  Value* is_edge() const { return is_edge_; }
+
+  /// In the array, or for an edge tile in `staging`.
+  TileRef place(const TileRef& staging) const {
+    if (is_always_copied(view_type_)) return staging;
+    TileRef tile{e_.b.CreateSelect(is_edge_, staging.data, inside_.data)};
+    for (std::size_t axis = 0; axis < type_.shape.size(); ++axis) {
+      Value* stride = inside_.strides[axis];
+      const bool same = stride == staging.strides[axis];
+      tile.strides.push_back(same ? stride
+                                  : e_.b.CreateSelect(is_edge_, staging.strides[axis], stride));
+    }
+    return tile;
+  }
+
+  void transfer(const char* routine, const TileRef& staging) const {
+    LlvmValues axes;  // As EdgeAxis, and below as EdgeCopy.
+    for (std::size_t axis = 0; axis < type_.shape.size(); ++axis)
+      axes.insert(axes.end(), {e_.index(type_.shape[axis]), available_[axis], inside_.strides[axis],
+                               picks_[axis]});
+    const ir::Bits padding =
+        ir::padding_bits(view_type_.padding.value_or(ir::Padding::Zero), type_.element);
+    e_.call(routine, {e_.table({staging.data, view_.data, first_, e_.table(axes),
+                                e_.index(std::ssize(type_.shape)),
+                                e_.index(ir::bit_width(type_.element)), e_.b.getInt64(padding)})});
+  }
+
+  /// Calls `visit` with the address of one element, if it lies in the array.
+  void if_inside(const LlvmValues& index, const std::function<void(Value*)>& visit) const {
+    Value* inside = e_.b.getTrue();
+    for (std::size_t axis = 0; axis < index.size(); ++axis)
+      inside = e_.b.CreateAnd(e_.b.CreateICmpSLT(index[axis], available_[axis]), inside);
+    e_.when(inside, [&] { visit(address_of(e_, inside_, type_, index)); });
+  }
+
+ private:
+  void add_axis(std::size_t axis, ir::Value index) {
+    auto& b = e_.b;
+    Value* extent = view_.extents[view_type_.axes[axis]];
+    Value* stride = inside_.strides.emplace_back(view_.strides[view_type_.axes[axis]]);
+    if (!e_.type(index).is_scalar()) {
+      const TileRef picks = dense(e_, e_.temporary(8 * type_.shape[axis]), {type_.shape[axis]});
+      for_each_run(e_, {type_.shape[axis]}, [&](const Run& run) {
+        Value* narrow = Reader(e_).read(index, run);
+        write(e_, picks, ir::Type::tile(ir::Scalar::I64), run,
+              b.CreateZExt(narrow, shaped_like(narrow, b.getInt64Ty())));
+      });
+      picks_.push_back(picks.data);
+      available_.push_back(extent);
+      return;
+    }
+    Value* position = unsigned_index(e_, index);
+    // A wide index could wrap around into the array.
+    if (e_.type(index).element == ir::Scalar::I64)
+      position = b.CreateBinaryIntrinsic(llvm::Intrinsic::umin, position, extent);
+    Value* start = b.CreateMul(position, e_.index(view_type_.steps[axis]));
+    picks_.push_back(e_.index(0));
+    available_.push_back(b.CreateSub(extent, start));
+    is_edge_ =
+        b.CreateOr(b.CreateICmpSLT(available_.back(), e_.index(type_.shape[axis])), is_edge_);
+    first_ = b.CreateAdd(b.CreateMul(start, stride), first_);
+  }
+
+  Emitter& e_;
+  const View& view_;
+  const ir::Type& view_type_;
+  ir::Type type_;
+  LlvmValues available_;
+  LlvmValues picks_;
+  Value* is_edge_;
+  Value* first_;
+  TileRef inside_;
+};
+
+}  // namespace
+
+void emit_tensor_view(Emitter& e, const ir::Op& op) {
+  const auto sizes = [&](const Shape& declared, Role role) {
+    LlvmValues values;
+    auto given = op.group(role).begin();
+    for (const std::int64_t size : declared) {
+      values.push_back(size == ir::dynamic ? unsigned_index(e, *given++) : e.index(size));
+    }
+    return values;
+  };
+  const ir::Type& type = e.type(op.result());
+  e.views[op.result()] = {e.scalars[op.operand(Role::Address).id],
+                          sizes(type.extents, Role::Extents), sizes(type.strides, Role::Strides)};
+}
+
+void emit_view_query(Emitter& e, const ir::Op& op) {
+  const ir::Type& type = e.type(op.operand(Role::Source));
+  const View& view = e.views.at(op.operand(Role::Source));
+  for (std::size_t axis = 0; axis < op.results.size(); ++axis) {
+    Value* size = view.extents[type.is_tiled_view() ? type.axes[axis] : axis];
+    if (type.is_tiled_view())
+      size = e.b.CreateUDiv(e.b.CreateAdd(size, e.index(type.steps[axis] - 1)),
+                            e.index(type.steps[axis]));
+    e.scalars[op.results[axis].id] =
+        e.b.CreateTrunc(size, register_type(e, e.type(op.results[axis])));
+  }
+}
+
+void emit_view_access(Emitter& e, const ir::Op& op) {
+  const ViewTile tile(e, op);
+  const ir::Type& type = tile.type();
+  const ir::Value source = op.operand(Role::Source);
+  if (op.opcode == Opcode::AtomicView) {
+    const auto update = [&](const Run& run) {
+      tile.if_inside(run.index, [&](Value* address) {
+        update_atomically(e, op, address, Reader(e).read(source, run));
+      });
+    };
+    return for_each_run(e, type.shape, update, 1);
+  }
+  const bool has_buffer = !source && !type.is_scalar();
+  const TileRef staging = dense(
+      e, has_buffer ? e.scratch(e.plan.offsets[op.result().id]) : e.temporary(type.tile_bytes()),
+      type.shape);
+  if (source) {
+    copy_to(e, tile.place(staging), source);
+    e.when(tile.is_edge(), [&] { tile.transfer("tilework_store_edge", staging); });
+    return;
+  }
+  const auto copy = [&] { tile.transfer("tilework_load_edge", staging); };
+  if (e.plan.form(op.result()) == Form::Window) {
+    e.when(tile.is_edge(), copy);
+    e.windows[op.result()] = tile.place(staging);
+    return;
+  }
+  copy();
+  if (type.is_scalar()) e.scalars[op.result().id] = load(e, staging, type, {});
+}
+
+}  // namespace tilework::cpu

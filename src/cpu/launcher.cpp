@@ -1,0 +1,239 @@
+#include "cpu/launcher.h"
+
+#include <sched.h>
+#include <tbb/global_control.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <thread>
+
+#include "cpu/outcome.h"
+#include "ir/messages.h"
+#include "ir/passes.h"
+#include "support/memory.h"
+
+namespace tilework::cpu {
+namespace {
+
+// Threads claim blocks in order, in about this many pieces each: few enough to cost nothing, and
+// enough that none is left waiting long for another.
+constexpr std::int64_t claims_per_thread = 64;
+// Waking another thread takes about as long.
+constexpr double shortest_shared_seconds = 20e-6;
+constexpr std::int64_t spins_before_yielding = 256;
+// A block that has spun so often may be waiting for one that no thread is free to start.
+constexpr std::int64_t spins_before_relief = 16 * spins_before_yielding;
+constexpr std::size_t max_relief_threads = 8192;
+
+/// A thread keeps its scratch memory from one launch to the next.
+class Scratch {
+ public:
+  explicit Scratch(std::size_t bytes) : held_(std::exchange(spare(), {})) {
+    if (held_.bytes < bytes) held_ = {allocate_zeroed(bytes), bytes};
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() { spare() = std::move(held_); }
+
+  std::byte* data() const { return held_.memory.get(); }
+
+ private:
+  struct Held {
+    std::shared_ptr<std::byte> memory;
+    std::size_t bytes = 0;
+  };
+
+  static Held& spare() {
+    thread_local Held held;
+    return held;
+  }
+
+  Held held_;
+};
+
+void run_on_threads(int count, const std::function<void(int)>& work) {
+  std::optional<tbb::global_control> allowance;
+  if (count > default_threads())
+    allowance.emplace(tbb::global_control::max_allowed_parallelism, count);
+  thread_local std::map<int, tbb::task_arena> arenas;
+  arenas.try_emplace(count, count).first->second.execute([&] {
+    tbb::parallel_for(0, count, work, tbb::static_partitioner());
+  });
+}
+
+}  // namespace
+
+/// One launch in progress.
+class BlockHost {
+ public:
+  BlockHost(const Launcher& launcher, const ir::HostLaunch& launch, const ir::RunControl& control,
+            int workers)
+      : launcher_(launcher),
+        launch_(launch),
+        control_(control),
+        total_(ir::block_count(launch.grid)),
+        prints_(launcher.prints_ && control.print),
+        claim_(prints_ || launcher.waits_
+                   ? 1
+                   : std::max<std::int64_t>(1, total_ / (workers * claims_per_thread))),
+        outcome_(control) {
+    for (const Array& global : launch.globals) globals_.push_back(global.bytes().data());
+  }
+
+  void work() {
+    guard(0, [&] { run_blocks(Scratch(launcher_.compiled_.scratch_bytes).data()); });
+  }
+
+  bool print(std::int64_t block, std::int64_t site, const std::byte* const* items) {
+    if (!prints_) return true;
+    const ir::Op& op = *launcher_.sites_[site];
+    const auto element = [&](std::size_t item, std::int64_t index) {
+      const int size = launcher_.kernel_.type(op.group(ir::Role::Items)[item]).element_size();
+      ir::Bits bits = 0;
+      std::memcpy(&bits, items[item] + index * size, size);
+      return bits;
+    };
+    return guard(block,
+                 [&] { outcome_.print(block, ir::print_text(launcher_.kernel_, op, element)); });
+  }
+
+  void fail(std::int64_t block, std::int64_t site, std::int64_t lane, const std::int64_t* details) {
+    const ir::Op& op = *launcher_.sites_[site];
+    guard(block, [&] {
+      const std::string message = ir::assert_text(launcher_.kernel_, op, lane,
+                                                  {details, op.group(ir::Role::Details).size()});
+      throw ir::block_error(launcher_.module_, op, message, launch_.grid, block);
+    });
+  }
+
+  bool spin(BlockContext& context) {
+    if (++context.spins % spins_before_yielding != 0) return true;
+    std::this_thread::yield();
+    if (context.spins < spins_before_relief) return true;
+    // A block that has failed will never give the signal.
+    if (!outcome_.wants(total_)) return false;
+    if (context.spins > spins_before_relief || next_ >= total_) return true;
+    return guard(context.index, [&] {
+      const std::lock_guard lock(mutex_);
+      if (relief_.size() < max_relief_threads) relief_.emplace_back([this] { work(); });
+    });
+  }
+
+  /// Throws the first block's failure, if there was one.
+  void finish() {
+    for (std::unique_lock lock(mutex_); !relief_.empty(); lock.lock()) {
+      std::thread last = std::move(relief_.back());
+      relief_.pop_back();
+      lock.unlock();
+      last.join();
+    }
+    outcome_.rethrow();
+  }
+
+ private:
+  void run_blocks(std::byte* scratch) {
+    static const std::atomic<bool> never = false;
+    const DefaultFloatMode mode;
+    BlockContext context{.arguments = launch_.arguments.data(),
+                         .globals = globals_.data(),
+                         .last_wanted = &outcome_.last_wanted(),
+                         .interrupt = control_.interrupt != nullptr ? control_.interrupt : &never,
+                         .host = this};
+    std::ranges::copy(launch_.grid, context.grid.begin());
+    while ((context.index = next_.fetch_add(claim_)) < total_) {
+      std::ranges::copy(ir::block_id(launch_.grid, context.index), context.id.begin());
+      for (const std::int64_t end = std::min(total_, context.index + claim_); context.index < end;
+           ++context.index) {
+        if (!outcome_.wants(context.index)) return;
+        context.spins = 0;
+        launcher_.compiled_.run_block(&context, scratch);
+        if (prints_) guard(context.index, [&] { outcome_.finish(context.index); });
+        for (std::size_t axis = 0; axis < 3 && ++context.id[axis] == context.grid[axis]; ++axis)
+          context.id[axis] = 0;
+      }
+    }
+  }
+
+  /// An exception cannot pass through generated code.
+  template <typename Work>
+  bool guard(std::int64_t block, const Work& work) {
+    try {
+      work();
+      return true;
+    } catch (...) {
+      outcome_.fail(block, std::current_exception());
+      return false;
+    }
+  }
+
+  const Launcher& launcher_;
+  const ir::HostLaunch& launch_;
+  const ir::RunControl& control_;
+  std::int64_t total_;
+  bool prints_;
+  std::int64_t claim_;
+  std::vector<std::byte*> globals_;
+  Outcome outcome_;
+  std::atomic<std::int64_t> next_ = 0;
+  std::mutex mutex_;
+  std::vector<std::thread> relief_;
+};
+
+std::int64_t tilework_print(BlockContext* context, std::int64_t site,
+                            const std::byte* const* items) {
+  return context->host->print(context->index, site, items) ? 1 : 0;
+}
+
+void tilework_fail(BlockContext* context, std::int64_t site, std::int64_t lane,
+                   const std::int64_t* details) {
+  context->host->fail(context->index, site, lane, details);
+}
+
+std::int64_t tilework_spin(BlockContext* context) { return context->host->spin(*context) ? 1 : 0; }
+
+int default_threads() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0
+             ? CPU_COUNT(&allowed)
+             : tbb::this_task_arena::max_concurrency();
+}
+
+Launcher::Launcher(const ir::Module& module, ir::Kernel kernel, const Target& target, bool aliased)
+    : module_(module), kernel_(std::move(kernel)) {
+  ir::remove_assumes(kernel_);
+  ir::expand_reductions(kernel_);
+  ir::share_common_values(kernel_);
+  compiled_ = compile(module, kernel_, target, aliased);
+  sites_ = reporting_ops(kernel_);
+  ir::walk(kernel_.body, [&](const ir::Op& op) {
+    prints_ = prints_ || op.opcode == ir::Opcode::Print;
+    waits_ = waits_ || (op.opcode == ir::Opcode::Loop && ir::polls_memory(op));
+  });
+}
+
+void Launcher::launch(const ir::HostLaunch& launch, std::optional<int> threads,
+                      const ir::RunControl& control) const {
+  const std::int64_t blocks = ir::block_count(launch.grid);
+  if (blocks == 0) return;
+  if (!threads) {
+    const bool brief =
+        blocks == 1 || seconds_per_block_ * static_cast<double>(blocks) < shortest_shared_seconds;
+    threads = brief ? 1 : default_threads();
+  }
+  const auto workers = static_cast<int>(std::min<std::int64_t>(*threads, blocks));
+  BlockHost host(*this, launch, control, workers);
+  std::atomic<double> seconds = 0;
+  const auto work = [&](int) {
+    const auto start = std::chrono::steady_clock::now();
+    host.work();
+    seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  workers == 1 ? work(0) : run_on_threads(workers, work);
+  seconds_per_block_ = seconds / static_cast<double>(blocks);
+  host.finish();
+}
+
+}  // namespace tilework::cpu

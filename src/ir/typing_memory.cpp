@@ -1,0 +1,112 @@
+// The typing rules of views, and of the ops that take tokens.
+#include "ir/messages.h"
+#include "ir/typing.h"
+
+namespace tilework::ir {
+namespace {
+
+using Kind = Type::Kind;
+
+Fault print(const TypedOp& t) {
+  std::string expected;
+  for (const Value item : t.op.group(Role::Items)) {
+    const Type& type = t.kernel.type(item);
+    if (!type.is_tile()) return "prints only tiles";
+    expected += type.pointer ? 'p' : is_real(type) ? 'f' : 'd';
+  }
+  return unless(
+      print_conversions(t.op.string(Attr::Message)) == expected,
+      "needs a conversion for each operand: one %d or the like for an integer, %f for a float "
+      "and %p for a pointer");
+}
+
+Fault atomic(const TypedOp& t, Scalar element) {
+  const bool wide = bit_width(element) >= 32;
+  const auto mode = t.op.choice<AtomicMode>(Attr::Mode);
+  if (t.op.opcode == Opcode::AtomicView &&
+      (mode == AtomicMode::Exchange || t.of(Role::Address).padding ||
+       t.of(Role::Address).kind == Kind::GatherView))
+    return "cannot exchange, and takes no padded view or gather view";
+  if (t.op.opcode == Opcode::AtomicCas || mode == AtomicMode::Exchange)
+    return unless(wide, "needs elements of 32 or 64 bits");
+  if (mode == AtomicMode::AddF) {
+    return unless(is_float(element) && !is_tiny_float(element) && element != Scalar::TF32,
+                  "needs f16, bf16, f32 or f64 elements");
+  }
+  return unless(wide && !is_float(element), "needs i32 or i64 elements");
+}
+
+Fault view_indices(const TypedOp& t) {
+  const Type& view = t.of(Role::Address);
+  const Values& indices = t.op.group(Role::Indices);
+  const Shape& promised = t.op.list(Attr::InBounds);
+  if (!view.is_tiled_view() || indices.size() != view.shape.size() ||
+      (!promised.empty() && promised.size() != indices.size()))
+    return "needs a tiled view and one index for each axis";
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    const Type& index = t.kernel.type(indices[axis]);
+    const bool sparse =
+        view.kind == Kind::GatherView && static_cast<std::size_t>(view.sparse_axis) == axis;
+    if (!is_integer(index) || index.shape != (sparse ? Shape{view.shape[axis]} : Shape{}))
+      return "needs integer scalars as indices, and a row of integers for a sparse axis";
+  }
+  return {};
+}
+
+}  // namespace
+
+Fault token_ordered_fault(const TypedOp& t) {
+  const Op& op = t.op;
+  if (!t.kernel.type(op.results.back()).is_token() ||
+      !t.all_are(op.group(Role::Token), Type::token()))
+    return "must take and give tokens";
+  if (op.opcode == Opcode::Print) return print(t);
+  if (op.info().op_class == OpClass::Fence) return {};
+
+  const Type& address = t.of(Role::Address);
+  const Type data = Type::tile(address.element, address.shape);
+  if ((op.results.size() > 1 && t.result() != data) || !t.all_are(op.group(Role::Source), data) ||
+      !t.all_are(op.group(Role::Padding), data) || !t.all_are(op.group(Role::Expected), data))
+    return "must move a tile of its address's element type and shape";
+  if (op.info().op_class == OpClass::Update) {
+    if (const Fault fault = atomic(t, data.element); !fault.empty()) return fault;
+  } else if ((op.order() == Order::Weak) != (op.find<std::int64_t>(Attr::Scope) == nullptr)) {
+    return "must have a scope unless it is weak";
+  }
+  if (op.opcode == Opcode::LoadView || op.opcode == Opcode::StoreView ||
+      op.opcode == Opcode::AtomicView)
+    return view_indices(t);
+  if (bit_width(data.element) == 4) return "cannot reach 4-bit elements, which need a view";
+  return unless(
+      address.pointer && t.all_are(op.group(Role::Mask), Type::tile(Scalar::I1, data.shape)),
+      "needs pointers, and a mask of their shape");
+}
+
+Fault view_fault(const TypedOp& t) {
+  const Op& op = t.op;
+  if (op.opcode == Opcode::GetTensorShape || op.opcode == Opcode::GetIndexSpace) {
+    const Type& view = t.of(Role::Source);
+    const bool fits =
+        op.opcode == Opcode::GetTensorShape ? view.kind == Kind::TensorView : view.is_tiled_view();
+    return unless(fits && op.results.size() == view.extents.size() && t.all(op.results, is_index),
+                  "must give an integer scalar for each axis of its kind of view");
+  }
+  const Type& made = t.result();
+  const Type& source = t.of(Role::Address);
+  if (op.opcode != Opcode::MakeTensorView) {
+    Kind kind = op.opcode == Opcode::MakePartitionView ? Kind::PartitionView : Kind::StridedView;
+    if (op.opcode == Opcode::MakeGatherView) kind = Kind::GatherView;
+    return unless(made.kind == kind && made.tensor() == source,
+                  "must make its kind of view of its operand");
+  }
+  const Values& extents = op.group(Role::Extents);
+  const Values& strides = op.group(Role::Strides);
+  return unless(made.kind == Kind::TensorView && source.pointer && source.is_scalar() &&
+                    source.element == made.element &&
+                    std::ssize(extents) == std::ranges::count(made.extents, dynamic) &&
+                    std::ssize(strides) == std::ranges::count(made.strides, dynamic) &&
+                    t.all(extents, is_index) && t.all(strides, is_index),
+                "needs a pointer, and an integer scalar for each ? in its type");
+}
+
+}  // namespace tilework::ir
