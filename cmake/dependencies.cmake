@@ -30,9 +30,12 @@ find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
 find_library(YAML_ARCHIVE libyaml.a REQUIRED)
 find_library(RE2_ARCHIVE libre2.a REQUIRED)
 find_library(IBERTY_ARCHIVE libiberty.a REQUIRED)
+# Debian's archive of RE2 is not position-independent, so the Python module takes the shared one.
+find_library(RE2_LIBRARY re2 REQUIRED)
+set(re2 $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>,${RE2_LIBRARY},${RE2_ARCHIVE}>)
 add_library(inspect_libraries INTERFACE)
 target_link_libraries(inspect_libraries INTERFACE ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE}
-                                                  ${YAML_ARCHIVE} ${RE2_ARCHIVE} ${IBERTY_ARCHIVE})
+                                                  ${YAML_ARCHIVE} ${re2} ${IBERTY_ARCHIVE})
 
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 add_library(sleef INTERFACE)

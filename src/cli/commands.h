@@ -1,4 +1,4 @@
-// The commands, with their arguments as main.cpp has parsed them. Failures throw Error.
+// The commands, with their arguments as command_line.cpp has parsed them. Failures throw Error.
 #pragma once
 
 #include "tilework/tilework.h"

@@ -1,0 +1,11 @@
+// The parts of the module tilework._core, whose Python types are in _core.pyi.
+#pragma once
+
+#include "errors.h"
+
+namespace tilework::python {
+
+void bind_program(nb::module_& module);
+void bind_launcher(nb::module_& module);
+
+}  // namespace tilework::python

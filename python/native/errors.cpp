@@ -1,0 +1,57 @@
+#include "errors.h"
+
+#include <array>
+
+#include "tilework/error.h"
+
+namespace tilework::python {
+namespace {
+
+nb::object error_class(const char* name) {
+  return nb::module_::import_("tilework._errors").attr(name);
+}
+
+void set_error(const nb::object& exception) {
+  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+}
+
+void raise_error(const Error& error) {
+  constexpr std::array kinds = {"input", "usage", "unavailable", "interrupted"};
+  constexpr std::array severities = {"error", "warning", "note"};
+  // Python's own handler has seen the signal too, and decides what Ctrl-C raises.
+  if (error.kind() == ErrorKind::Interrupted && PyErr_CheckSignals() != 0) return;
+  nb::list diagnostics;
+  for (const Diagnostic& item : error.diagnostics()) {
+    diagnostics.append(error_class("Diagnostic")(severities.at(static_cast<int>(item.severity)),
+                                                 to_str(item.message), to_str(item.file), item.line,
+                                                 item.column));
+  }
+  set_error(error_class("Error")(to_str(error.what()), kinds.at(static_cast<int>(error.kind())),
+                                 diagnostics));
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  constexpr std::array classes = {"ArgumentTypeError", "ArgumentValueError",
+                                  "ArgumentOverflowError"};
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    raise_error(error);
+  } catch (const BadArgument& error) {
+    set_error(error_class(classes.at(static_cast<int>(error.refusal)))(to_str(error.message)));
+  }
+}
+
+}  // namespace
+
+void register_errors() { nb::register_exception_translator(translate); }
+
+nb::str to_str(std::string_view text) {
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace");
+  if (decoded == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(decoded);
+}
+
+std::string class_of(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+
+}  // namespace tilework::python

@@ -1,0 +1,24 @@
+"""Compiles, runs and inspects accelerator kernels on any machine.
+
+PYTEST_DONT_REWRITE: TILEWORK_CUTILE imports this package before pytest could rewrite it.
+"""
+
+from . import _core, cutile
+from ._core import detect_gpu_arch
+from ._errors import Diagnostic, Error, TileworkWarning
+from ._inspect import inspect
+from ._program import CompilationResult, Program, compile_basic_to_cubin, load
+
+__version__ = _core.VERSION
+__all__ = [
+    "CompilationResult",
+    "Diagnostic",
+    "Error",
+    "Program",
+    "TileworkWarning",
+    "compile_basic_to_cubin",
+    "cutile",
+    "detect_gpu_arch",
+    "inspect",
+    "load",
+]

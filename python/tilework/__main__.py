@@ -1,0 +1,17 @@
+"""The `tilework` command."""
+
+import os
+import signal
+import sys
+
+from . import _core
+
+
+def main() -> int:
+    # Python ignores this signal, but a command should end quietly when its reader does.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    return _core.run_command([os.fsencode(argument) for argument in sys.argv])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,90 @@
+import enum
+import os
+from collections.abc import Sequence
+from typing import Any, TypeAlias, Unpack
+
+from numpy.typing import NDArray
+
+from ._program import CompileOptions
+
+_Path: TypeAlias = str | os.PathLike[str]
+_Signature: TypeAlias = tuple[list[int], list[object]]
+
+VERSION: str
+MAX_GRID_EXTENT: int
+
+class Device(enum.Enum):
+    CPU = 0
+    CHECKER = 1
+    CUDA = 2
+
+class Program:
+    @staticmethod
+    def load(path: _Path, /) -> Program: ...
+    @staticmethod
+    def from_basic(source: str, name: str, /) -> Program: ...
+    @staticmethod
+    def from_bytecode(code: bytes, name: str, /) -> Program: ...
+    def warnings(self) -> list[str]: ...
+    def metadata(self) -> str: ...
+    def ir_text(self, **options: Unpack[CompileOptions]) -> bytes: ...
+    def bytecode(self, **options: Unpack[CompileOptions]) -> bytes: ...
+    def cubin(self, **options: Unpack[CompileOptions]) -> bytes: ...
+    def run(
+        self,
+        inputs: dict[str, object],
+        grid: tuple[int, ...] | None,
+        device: Device,
+        threads: int | None,
+        kernel: str | None,
+        max_steps: int | None,
+        ml_dtypes: object,
+        /,
+    ) -> tuple[dict[str, NDArray[Any]], list[str]]: ...
+
+class Tag(enum.Enum):
+    BOOL = 0
+    INT32 = 1
+    INT64 = 2
+    FLOAT32 = 3
+    CONSTANT = 4
+    ARRAY = 5
+    LIST = 6
+    TUPLE = 7
+    DATACLASS = 8
+
+class Annotation:
+    @staticmethod
+    def leaf(
+        constant: bool,
+        wide_scalar: bool,
+        wide_array: bool,
+        static_shape: Sequence[int],
+        static_strides: Sequence[int],
+        /,
+    ) -> Annotation: ...
+    @staticmethod
+    def each(member: Annotation, /) -> Annotation: ...
+    @staticmethod
+    def items(members: Sequence[Annotation], /) -> Annotation: ...
+
+class Launcher:
+    def __init__(self, parameters: Sequence[tuple[str, Annotation]], /) -> None: ...
+    def launch(
+        self,
+        grid: tuple[int, ...],
+        args: tuple[Any, ...],
+        check: bool,
+        threads: int | None,
+        max_steps: int | None,
+        /,
+    ) -> _Signature | None: ...
+    def signature(self, args: tuple[Any, ...], unit_extents: bool, /) -> _Signature: ...
+    def add(self, key: Sequence[int], code: bytes, name: str, /) -> None: ...
+
+def type_name(code: int, /) -> str: ...
+def detect_gpu_arch() -> str: ...
+def inspect(
+    paths: Sequence[_Path], kernels: bool, hash: bool, targets: Sequence[str], name: str | None, /
+) -> tuple[bytes, list[str]]: ...
+def run_command(arguments: Sequence[bytes], /) -> int: ...

@@ -1,0 +1,47 @@
+"""What Tilework raises and warns of."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+Kind = Literal["input", "usage", "unavailable", "interrupted"]
+
+
+class Diagnostic(NamedTuple):
+    """A message and its place. Parts of the place that do not apply are empty or 0."""
+
+    severity: Literal["error", "warning", "note"]
+    message: str
+    file: str
+    line: int
+    column: int
+
+
+class Error(Exception):
+    """Any failure of Tilework's, a fault that the checker finds included."""
+
+    __module__ = "tilework"
+
+    def __init__(
+        self, message: str, kind: Kind = "usage", diagnostics: Sequence[Diagnostic] = ()
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.diagnostics = tuple(diagnostics)
+
+
+class ArgumentTypeError(Error, TypeError):
+    pass
+
+
+class ArgumentValueError(Error, ValueError):
+    pass
+
+
+class ArgumentOverflowError(Error, OverflowError):
+    pass
+
+
+class TileworkWarning(UserWarning):
+    """What the command would print as a warning."""
+
+    __module__ = "tilework"

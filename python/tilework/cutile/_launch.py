@@ -1,0 +1,52 @@
+"""Launching a kernel, and compiling it the first time that it meets such arguments."""
+
+from typing import Any
+
+from .. import _core
+from .._errors import ArgumentTypeError
+from . import _private, _signature
+from ._settings import settings
+
+
+class Compiled:
+    """The forms of one kernel for one architecture. It is kept on the kernel, and dies with it."""
+
+    def __init__(self, kernel: Any) -> None:
+        self.arch = settings.arch
+        self.launcher = _core.Launcher(_private.parameters(kernel))
+        # A key holds these objects' addresses, so no other object may take one of them.
+        self.constants: list[object] = []
+
+
+def launch(
+    stream: object,
+    grid: tuple[int, ...],
+    kernel: Any,
+    args: tuple[Any, ...],
+    check: bool = False,
+    *,
+    threads: int | None = None,
+    max_steps: int | None = None,
+    programmatic_dependent_launch: bool = False,
+) -> None:
+    """As `cuda.tile.launch`, but on arrays in host memory, which it changes in place.
+
+    It returns when the kernel has finished. That satisfies any `stream`, and either value of
+    `programmatic_dependent_launch`. `check` chooses the checker, and `max_steps` limits the
+    operations that one block may run there. `threads` is for the JIT.
+    """
+    compiled = getattr(kernel, "_tilework", None)
+    if compiled is None or compiled.arch != settings.arch:
+        compiled = _attach(kernel)
+    while missing := compiled.launcher.launch(grid, args, bool(check), threads, max_steps):
+        key, objects = missing
+        code = _signature.export(kernel, key, objects, compiled.arch)
+        compiled.constants += objects
+        compiled.launcher.add(key, code, _private.function_name(kernel))
+
+
+def _attach(kernel: Any) -> Compiled:
+    if not isinstance(kernel, _private.cutile().kernel):
+        raise ArgumentTypeError(f"launch takes a @ct.kernel, not a {type(kernel).__name__}")
+    compiled = kernel._tilework = Compiled(kernel)
+    return compiled

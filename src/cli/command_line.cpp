@@ -1,0 +1,143 @@
+// Parses the command line, and turns failures into messages and exit statuses.
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/inspect_flags.h"
+#include "support/files.h"
+
+namespace tilework::cli {
+namespace {
+
+enum ExitStatus : std::uint8_t { Success, BadInput, WrongUsage, Missing };
+
+void add_ir_options(CLI::App& command, CompileOptions& options) {
+  command.add_flag("--checks", options.checks,
+                   "Keep the run-time checks that the CPU always makes");
+  command
+      .add_option(
+          "--assume-aligned", options.assume_aligned,
+          "Promise that these arrays are 16-byte aligned and these integers multiples of 16")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("NAME,...");
+}
+
+void add_run(CLI::App& app, RunArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("run", "Run a program on the CPU, under the checker or on a GPU");
+  command.footer("Example: tilework run examples/gemm.bas A=a.npy B=b.npy -o out.npz");
+  command.add_option("program", arguments.program, "A BASIC file, or Tile IR bytecode")->required();
+  command.add_option("inputs", arguments.inputs, "NAME=NUMBER, NAME=FILE.npy or FILE.npz");
+  command.add_option("-o,--output", arguments.output, "Save every output here")
+      ->type_name("OUT.npz");
+  command.add_option("--device", arguments.device, "Where to run (default: cpu)")
+      ->check(CLI::IsMember({"cpu", "cuda"}));
+  command.add_flag("--check", arguments.check,
+                   "Run on the checker, which finds races and other faults");
+  command.add_option("--max-steps", arguments.options.max_steps,
+                     "With --check: the ops that one block may run");
+  command.add_option("--kernel", arguments.options.kernel,
+                     "Which kernel, if the bytecode has several");
+  command.add_flag("--checks", arguments.options.gpu_checks,
+                   "Keep the run-time checks on a GPU too");
+  command.add_option("--grid", arguments.grid, "The blocks to launch (default: derived)")
+      ->type_name("X[,Y[,Z]]");
+  command.add_option("--threads", arguments.options.threads,
+                     "CPU threads (default: one for each core)");
+  command.add_option("--repeat", arguments.options.repeat,
+                     "Launch this many times and report the times");
+  command.add_flag("--random", arguments.options.random, "Fill inputs that are not given");
+  command.callback([&] { run(arguments); });
+}
+
+void add_compile(CLI::App& app, CompileArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("compile", "Compile a program to Tile IR bytecode or a cubin");
+  command.footer("Example: tilework compile examples/gemm.bas -o gemm.cubin --gpu-arch sm_90");
+  command.add_option("program", arguments.program, "A BASIC file, or Tile IR bytecode")->required();
+  command
+      .add_option("-o,--output", arguments.output,
+                  "Without this, a temporary cubin's path is printed")
+      ->type_name("OUT.{tilebc,cubin}");
+  command.add_option("--gpu-arch", arguments.options.gpu_arch,
+                     "The target (default: device 0's, else sm_120)");
+  command.add_option("--num-ctas", arguments.options.num_ctas, "A hint: CTAs in a cluster");
+  command.add_option("--bytecode-version", arguments.options.bytecode_version,
+                     "13.1 to 13.4 (default: the oldest from 13.2 that serves)");
+  command.add_option("--meta", arguments.meta, "Write the kernel's parameters and shapes")
+      ->type_name("FILE.json");
+  add_ir_options(command, arguments.options);
+  const auto add_dump = [&](const char* flag, BasicStage stage, const char* help) {
+    // Of several, the earliest stage is the one that stops the compiler.
+    command.add_flag_callback(
+        flag,
+        [&arguments, stage] { arguments.dump = std::min(arguments.dump.value_or(stage), stage); },
+        help);
+  };
+  add_dump("--dump-tokens", BasicStage::Tokens, "Print the tokens and stop");
+  add_dump("--dump-ast", BasicStage::Syntax, "Print the syntax tree and stop");
+  add_dump("--dump-analyzed", BasicStage::Analysis, "Print the symbols and stop");
+  command.callback([&] { compile(arguments); });
+}
+
+void add_show(CLI::App& app, CompileArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("show", "Print a program's Tile IR");
+  command.footer("Example: tilework show examples/vector_add.bas");
+  command.add_option("program", arguments.program, "A BASIC file, or Tile IR bytecode")->required();
+  add_ir_options(command, arguments.options);
+  command.callback([&] { show(arguments.program, arguments.options); });
+}
+
+void dispatch(int argc, const char* const* argv) {
+  CLI::App app("Compiles, runs and inspects accelerator kernels on any machine.", "tilework");
+  app.set_version_flag("--version", "tilework " + std::string(version()));
+  app.require_subcommand(0, 1);
+  RunArguments run_arguments;
+  run_arguments.options.interrupt = &catch_interrupt();
+  CompileArguments compile_arguments;
+  add_run(app, run_arguments);
+  add_compile(app, compile_arguments);
+  add_show(app, compile_arguments);
+  InspectArguments inspect_arguments;
+  inspect_arguments.options.interrupt = run_arguments.options.interrupt;
+  add_inspect(app, inspect_arguments);
+  add_extract(app, inspect_arguments);
+  app.add_subcommand("doctor", "Say what this machine offers")->callback(doctor);
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty())
+      throw CLI::RequiredError("A command (run, compile, show, inspect, extract or doctor)");
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const std::string command =
+        app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
+    throw Error(error.what() + ("; see `tilework " + command + "--help`"), ErrorKind::Usage);
+  }
+  flush_stdout();
+}
+
+}  // namespace
+
+int run_command_line(int argc, const char* const* argv) {
+  try {
+    dispatch(argc, argv);
+    exit_if_interrupted();
+    return Success;
+  } catch (const Error& error) {
+    exit_if_interrupted();
+    for (const Diagnostic& diagnostic : error.diagnostics()) report(diagnostic);
+    if (error.kind() == ErrorKind::Usage) return WrongUsage;
+    return error.kind() == ErrorKind::Unavailable ? Missing : BadInput;
+  } catch (const std::bad_alloc&) {
+    report({.message = "out of memory"});
+  } catch (const std::exception& error) {
+    report({.message = error.what()});
+  }
+  return BadInput;
+}
+
+}  // namespace tilework::cli
