@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from binaries import InspectBench
+from cutile import CutileBench
 from kernels import KernelBench
 from measuring import BUILD, Bench, Row
 
@@ -20,6 +21,7 @@ def main() -> None:
         "gemm": lambda *setup: KernelBench(*setup).gemm(),
         "vector_add": lambda *setup: KernelBench(*setup).vector_add(),
         "latency": lambda *setup: KernelBench(*setup).latency(),
+        "cutile": lambda *setup: CutileBench(*setup).rows(),
         "inspect": lambda *setup: InspectBench(*setup).libraries("cublas", "cublasLt"),
         "inspect_more": lambda *setup: InspectBench(*setup).libraries("cusparse", "nccl"),
     }

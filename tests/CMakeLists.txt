@@ -8,7 +8,10 @@ target_link_libraries(unit_tests PRIVATE tilework_api tilework_basic tilework_ch
 # test_cuda.py compiles this against NVIDIA's header. The target only tells clang-tidy of it.
 add_library(fake_cuda OBJECT EXCLUDE_FROM_ALL fake_cuda/driver.cpp)
 
-# Only the fuzz preset can link this.
+# Only the fuzz preset can link these.
 add_executable(fuzz_inspect EXCLUDE_FROM_ALL fuzz/inspect.cpp)
 target_link_libraries(fuzz_inspect PRIVATE tilework_inspect nlohmann_json::nlohmann_json)
 target_link_options(fuzz_inspect PRIVATE -fsanitize=fuzzer)
+add_executable(fuzz_bytecode EXCLUDE_FROM_ALL fuzz/bytecode.cpp)
+target_link_libraries(fuzz_bytecode PRIVATE tilework_bytecode tilework_checker)
+target_link_options(fuzz_bytecode PRIVATE -fsanitize=fuzzer)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import EXAMPLES, ROOT, nvidia
+from harness import EXAMPLES, nvidia
 
 GEMM = EXAMPLES / "gemm.bas"
 LOCAL_ARRAY = "DIM A(4)\nINPUT I\nA(I) = 1\nPRINT A(0)"
@@ -27,9 +27,7 @@ def written_version(tilework, program, *args):
     return "{}.{}".format(*(tilework.folder / "p.tilebc").read_bytes()[8:10])
 
 
-def test_every_op_reads_back_as_shown_in_every_version(tilework):
-    table = (ROOT / "src/ir/ops.def").read_text()
-    unseen = set(re.findall(r'^OP\(\w+, +"(\w+)"', table, re.MULTILINE))
+def test_basic_reads_back_as_shown_in_every_version(tilework):
     programs = [*EXAMPLES.glob("*.bas"), *Path(__file__).parent.glob("language/[cjtu]*/*.bas")]
     cases = [(path, ["--checks"]) for path in programs] + [(GEMM, ["--assume-aligned", "A"])]
     for program, args in cases:
@@ -41,9 +39,7 @@ def test_every_op_reads_back_as_shown_in_every_version(tilework):
         ]
         bodies = {listing[listing.index("entry @") :] for listing in listings}
         assert len(bodies) == 1, program
-        assert op_names(bodies.pop().replace("fpowf", "pow")) == shown, program
-        unseen -= set(shown)
-    assert not unseen
+        assert op_names(bodies.pop()) == shown, program
 
 
 @pytest.mark.parametrize("version", ["13.2", "13.3", "13.4"])

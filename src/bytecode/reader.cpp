@@ -60,7 +60,7 @@ class Reader {
   }
 
   void index_sections() {
-    Decoder in(file_, "the bytecode");
+    Decoder in(file_, "the Tile IR bytecode");
     if (!in.take(header_bytes).view().starts_with(magic))
       fail_at(file_.origin(), "this is not Tile IR bytecode");
     if (const auto fault = version_fault(file_))

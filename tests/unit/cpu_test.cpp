@@ -16,7 +16,7 @@ namespace {
 std::ptrdiff_t stored_tiles(const std::string& body) {
   const ir::Program program =
       lowered("INPUT N, A(), B(): DIM A(N, N), B(N, N): TILE A(32, 32), B(32, 32)\n" + body);
-  const Plan plan = make_plan(program.module.kernels[0]);
+  const Plan plan = make_plan(program.module.kernels[0], false);
   std::set<std::size_t> buffers;
   for (std::size_t id = 0; id < plan.forms.size(); ++id) {
     if (plan.forms[id] == Form::Stored) buffers.insert(plan.offsets[id]);
@@ -37,7 +37,7 @@ TEST(Plan, AnIndexCannotChangeBetweenItsCheckAndItsUse) {
       "test.bas",
       "INPUT P%(), A(): DIM P%(64), A(9): TILE P%(64): IF BID THEN P%(0) = 99 ELSE PRINT A(P%(0))");
   const ir::Program program = basic::lower(basic::read(source), {.checks = true});
-  EXPECT_EQ(std::ranges::count(make_plan(program.module.kernels[0]).forms, Form::Window), 0);
+  EXPECT_EQ(std::ranges::count(make_plan(program.module.kernels[0], false).forms, Form::Window), 0);
 }
 
 std::size_t llvm_lines(int tile) {
@@ -48,7 +48,7 @@ std::size_t llvm_lines(int tile) {
                    "SUM(A(0, 0), 1)",
                    tile));
   setenv("TILEWORK_DUMP_LLVM", dump.c_str(), 1);
-  open(program, {}, 1, host_target());
+  const Launcher compiled(program.module, program.module.kernels[0], host_target(), false);
   unsetenv("TILEWORK_DUMP_LLVM");
   return static_cast<std::size_t>(std::ranges::count(read_file(dump), '\n'));
 }

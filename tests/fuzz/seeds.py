@@ -6,12 +6,15 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path += [
+    str(Path(__file__).resolve().parent.parent / each) for each in ("", "binaries", "tileir")
+]
 import msgpack
 from oracles import amd_metadata
 from samples import TINY_PTX, Samples, tool
 from test_amd import compressed_v1
 from test_ptx import AWKWARD
+from tile_registry import CASES, built
 
 
 def seeds(samples):
@@ -28,6 +31,7 @@ def seeds(samples):
         tool("llvm-ar-22", f"--format={path.stem}", "rc", path, fatbin, coff)
     tool("zip", "-fz", archives[3], fatbin)
     modes = ["--compress=false", "--compress-mode=speed", "--compress-mode=size", "--concat"]
+    one_of_each_kind = {function: name for name, (function, _) in CASES.items()}
     return {
         "hosts": [
             *(samples.host(section.format("a", fatbin, fatbin), t) for t in ("x86_64", "mips")),
@@ -54,6 +58,7 @@ def seeds(samples):
             samples.code_object(),
             samples.pal(),
         ],
+        "bytecode": [bytes(built(name).data) for name in one_of_each_kind.values()],
         "msgpack": [msgpack.packb(amd_metadata(samples.code_object()))],
         "yaml": [re.search(rb"(?s)---\n.*?\n\.\.\.\n", old.read_bytes())[0]],
         "names": [

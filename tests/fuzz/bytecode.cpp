@@ -1,0 +1,77 @@
+// Whatever the reader accepts must print, survive being written and read again, and be safe to
+// check.
+#include <algorithm>
+#include <cstdlib>
+
+#include "bytecode/reader.h"
+#include "bytecode/signature.h"
+#include "bytecode/writer.h"
+#include "checker/checker.h"
+#include "ir/printer.h"
+
+namespace tilework {
+namespace {
+
+constexpr std::int64_t max_elements = 4096;
+constexpr std::int64_t max_steps = 500;
+
+bool is_small(const ir::Module& module, const ir::Kernel& kernel) {
+  bool small = std::ranges::all_of(kernel.types, [](const ir::Type& type) {
+    return ir::element_count(type.shape) <= max_elements;
+  });
+  ir::walk(kernel.body,
+           [&](const ir::Op& op) { small = small && op.integer(ir::Attr::Count) <= max_elements; });
+  return small && std::ranges::all_of(module.globals, [](const ir::Global& global) {
+           return global.count <= max_elements;
+         });
+}
+
+void check(const ir::Module& module, const ir::Kernel& kernel) {
+  std::vector<Array> arrays;
+  std::vector<ir::Bits> arguments;
+  std::vector<MemoryRegion> regions;
+  for (const ir::Value parameter : kernel.body.arguments) {
+    arguments.push_back(3);
+    if (!kernel.type(parameter).pointer || arrays.size() == 64) continue;
+    const std::span<std::byte> bytes = arrays.emplace_back(DType::I32, Shape{max_elements}).bytes();
+    arguments.back() = reinterpret_cast<ir::Bits>(bytes.data());
+    regions.push_back({bytes.data(), bytes.size(), arguments.size() - 1});
+  }
+  checker::Launcher(module, kernel)
+      .launch({{2, 1, 1}, arguments, regions, ir::allocate_globals(module)},
+              {.max_steps = max_steps});
+}
+
+void fuzz(std::string_view input) {
+  bytecode::Contents first;
+  try {
+    first = bytecode::read(Bytes(input), "input");
+  } catch (const Error&) {
+    return;
+  }
+  // Later versions keep hints as they are.
+  const std::string written =
+      bytecode::write(first.module, {std::max(first.version, ir::Version::V13_3)});
+  if (to_string(bytecode::read(Bytes(written), "written").module) != to_string(first.module))
+    std::abort();
+  first.module.debug.clear();  // A fault's message would open the files that it names.
+  for (ir::Kernel& kernel : first.module.kernels) {
+    ir::walk_mutable(kernel.body, [](ir::Op& op) { op.at = {}; });
+    bytecode::parameters_of(kernel);
+    try {
+      if (is_small(first.module, kernel)) check(first.module, kernel);
+    } catch (const Error& error) {
+      if (std::string_view(error.what()).find("internal fault") != std::string_view::npos)
+        std::abort();
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tilework
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer names it.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  tilework::fuzz({data, size});
+  return 0;
+}
