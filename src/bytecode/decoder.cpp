@@ -30,19 +30,23 @@ std::uint64_t Decoder::fixed(std::size_t width) {
   return value;
 }
 
-std::uint64_t Decoder::varint() {
+__uint128_t Decoder::wide_varint(unsigned bits) {
   const std::uint64_t start = offset();
-  std::uint64_t value = 0;
+  __uint128_t value = 0;
   for (unsigned shift = 0;; shift += 7) {
-    const std::uint64_t next = byte();
-    if (shift == 63 && next > 1) fail_at(start, "{} has a number of more than 64 bits", what_);
+    const __uint128_t next = byte();
+    if (shift == 63 && next >> (bits - shift) != 0)
+      fail_at(start, "{} has a number of more than 64 bits", what_);
     value |= (next & 0x7FU) << shift;
     if (next < 0x80) return value;
   }
 }
 
+std::uint64_t Decoder::varint() { return wide_varint(64); }
+
+// cuTile 1.6 writes the bits of a negative f64 as a positive number, which then takes 65.
 std::int64_t Decoder::signed_varint() {
-  const std::uint64_t zigzag = varint();
+  const __uint128_t zigzag = wide_varint(65);
   return static_cast<std::int64_t>(zigzag >> 1U ^ (0 - (zigzag & 1U)));
 }
 

@@ -34,6 +34,8 @@ class Decoder {
   std::vector<Bytes> table(std::size_t offset_width);
 
  private:
+  __uint128_t wide_varint(unsigned bits);
+
   Bytes bytes_;
   std::string_view what_;
   std::uint64_t at_ = 0;

@@ -161,6 +161,16 @@ class Access {
     const bool must_be_unique = source_ != nullptr && !is_atomic_ && halves_ == 0;
     std::size_t i = 0;
     try {
+      if (each == 1 && halves_ == 0 && run.stride == size_) {
+        History::State* row = states + span.index_of(run.place);
+        while (i < run.count && !history.is_own(row[i])) {
+          History::State* end =
+              std::find_if(row + i, row + run.count,
+                           [old = row[i]](History::State state) { return state != old; });
+          std::fill(row + i, end, history.advance(row[i]));
+          i = static_cast<std::size_t>(end - row);
+        }
+      }
       for (History::State old = 0, next = 0; i < run.count; ++i) {
         for (History::State& state : std::span(states + span.index_of(address(run, i)), each)) {
           if (must_be_unique && history.is_own(state) &&
@@ -190,17 +200,18 @@ class Access {
   void move(const Run& run, std::byte* bytes) {
     auto* elements = reinterpret_cast<Element*>(bytes);
     const std::size_t step = run.stride / size_;
+    const std::size_t count = run.count;
     if (is_atomic_ || halves_ != 0 || type_.element == Scalar::I1) {
       for (std::size_t i = 0; i < run.count; ++i)
         move_one(elements[(address(run, i) - address(run, 0)) / size_], run, i);
     } else if (source_ == nullptr) {
       Bits* out = out_.loaded.begin() + run.lane;
-      for (std::size_t i = 0; i < run.count; ++i) out[i] = elements[i * step];
+      for (std::size_t i = 0; i < count; ++i) out[i] = elements[i * step];
     } else {
       const Bits* in = source_->begin() + run.lane;
       for (std::size_t i = 0; i < run.count && !changed_; ++i)
         changed_ = elements[i * step] != in[i];
-      for (std::size_t i = 0; i < run.count; ++i) elements[i * step] = static_cast<Element>(in[i]);
+      for (std::size_t i = 0; i < count; ++i) elements[i * step] = static_cast<Element>(in[i]);
     }
   }
 

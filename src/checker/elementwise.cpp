@@ -98,6 +98,13 @@ Tile float_op(const ir::Op& op, Tiles operands) {
 #undef EACH
 }
 
+WITH_FMA void multiply_add(const Bits* x, const Bits* y, const Bits* z, Bits* out,
+                           std::size_t size) {
+  for (std::size_t i = 0; i < size; ++i)
+    out[i] = std::bit_cast<std::uint32_t>(
+        std::fma(real<float>(x[i]), real<float>(y[i]), real<float>(z[i])));
+}
+
 Tile float_map(const ir::Op& op, Scalar type, Tiles operands) {
   const bool is_narrow = ir::bit_width(type) == 16;
   const bool flushes = op.flag(Attr::FlushToZero);
@@ -115,6 +122,10 @@ Tile float_map(const ir::Op& op, Scalar type, Tiles operands) {
     });
   } else if (type == Scalar::F64) {
     result = float_op<double>(op, inputs);
+  } else if (op.opcode == Opcode::Fma) {
+    result = Tile(inputs[0].size());
+    multiply_add(inputs[0].begin(), inputs[1].begin(), inputs[2].begin(), result.begin(),
+                 result.size());
   } else {
     for (Tile& input : inputs) input = converted(input, type, Scalar::F32);
     result = converted(float_op<float>(op, inputs), Scalar::F32, type);
@@ -140,6 +151,7 @@ Tile integer_map(const ir::Op& op, Scalar type, Tiles operands) {
 
 /// As a GPU does it: a NaN gives 0, and a value out of range the nearest integer.
 Bits truncated(double value, Scalar type, bool is_signed) {
+  if (type == Scalar::I1) return value != 0 ? 1 : 0;
   const Bits largest = ir::integer_bits(-1, type) >> (is_signed ? 1U : 0U);
   const double bound = std::ldexp(1.0, ir::bit_width(type) - (is_signed ? 1 : 0));
   if (std::isnan(value)) return 0;

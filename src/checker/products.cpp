@@ -3,12 +3,6 @@
 
 #include "checker/pure_ops.h"
 
-#if defined(__x86_64__)
-#define WITH_FMA [[gnu::target_clones("fma", "default")]]
-#else
-#define WITH_FMA
-#endif
-
 namespace tilework::checker {
 namespace {
 

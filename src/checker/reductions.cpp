@@ -29,16 +29,13 @@ class Reduction {
       }
       tiles_ = combine(halves[0], halves[1]);
     }
-    return combine(identities(), tiles_);
+    return tiles_;
   }
 
   Tiles scan() {
     const bool reverse = in_.op.flag(Attr::Reverse);
-    if (length_ == 1) return combine(identities(), tiles_);
     if (reverse) mirror();
-    // The identity is combined with the first element alone, and then each element with the prefix
-    // that ends `distance` before it.
-    keep_where(combine(identities(), tiles_), 0, 1);
+    // Each element is combined with the prefix that ends `distance` before it.
     for (std::int64_t distance = 1; distance < length_; distance *= 2) {
       Tiles earlier;
       for (const Tile& tile : tiles_) {
@@ -46,7 +43,7 @@ class Reduction {
           return Source{tile, place(i) >= distance ? i - distance * inner_ : i};
         }));
       }
-      keep_where(combine(earlier, tiles_), distance, length_);
+      keep_from(distance, combine(earlier, tiles_));
     }
     if (reverse) mirror();
     return tiles_;
@@ -73,10 +70,10 @@ class Reduction {
     return result;
   }
 
-  void keep_where(const Tiles& combined, std::int64_t first, std::int64_t end) {
+  void keep_from(std::int64_t first, const Tiles& combined) {
     for (std::size_t item = 0; item < tiles_.size(); ++item) {
       tiles_[item] = pick(tiles_[item].size(), [&](std::size_t i) {
-        return Source{place(i) >= first && place(i) < end ? combined[item] : tiles_[item], i};
+        return Source{place(i) >= first ? combined[item] : tiles_[item], i};
       });
     }
   }
@@ -86,13 +83,6 @@ class Reduction {
     for (Tile& tile : tiles_)
       tile = gather(tile, {std::ssize(tile) / line, length_, inner_}, {line, -inner_, 1},
                     line - inner_);
-  }
-
-  Tiles identities() const {
-    Tiles all;
-    for (const std::int64_t bits : in_.op.list(Attr::Identities))
-      all.emplace_back(tiles_.front().size(), bits);
-    return all;
   }
 
   Tiles combine(const Tiles& running, const Tiles& next) {

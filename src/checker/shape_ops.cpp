@@ -105,10 +105,13 @@ Tile gather(const Tile& source, const Shape& shape, const Shape& strides, std::i
              Bits* out = result.begin() + to;
              if (stride == 0) {
                std::fill_n(out, count, *in);
+             } else if (stride == 1) {
+               std::copy_n(in, count, out);
              } else {
                for (std::int64_t i = 0; i < count; ++i) out[i] = in[i * stride];
              }
-             for (std::int64_t i = 0; source.is_flawed() && i < count; ++i)
+             if (!source.is_flawed()) return;
+             for (std::int64_t i = 0; i < count; ++i)
                result.add_flaw(to + i, source.flaw(from + i * stride));
            });
   return result;

@@ -115,7 +115,7 @@ void find_flaws(const ir::Kernel& kernel, const ir::Op& op, std::span<const Tile
     const Bits all = ir::integer_bits(-1, to);
     mark(Cause::Quotient, [&](std::size_t i) { return y[i] == all && x[i] == all / 2 + 1; });
   }
-  if (op.opcode == Opcode::FToI && !op.flag(Attr::Saturating))
+  if (op.opcode == Opcode::FToI && to != Scalar::I1 && !op.flag(Attr::Saturating))
     mark(Cause::Conversion,
          [&](std::size_t i) { return !fits(ir::float_value(x[i], from), to, is_signed); });
 }

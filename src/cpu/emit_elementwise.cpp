@@ -35,6 +35,27 @@ Value* maths(Emitter& e, const std::string& name, const LlvmValues& operands) {
   return e.b.CreateShuffleVector(pieces[0], llvm::createSequentialMask(0, lanes, 0));
 }
 
+/// SLEEF's versions of these functions overflow a little early, so an infinity is worked out again.
+Value* growing_maths(Emitter& e, const std::string& name, const LlvmValues& operands) {
+  auto& b = e.b;
+  Value* quick = maths(e, name, operands);
+  if (lanes_of(quick) == 1) return quick;
+  Value* infinite = b.CreateFCmpOEQ(b.CreateUnaryIntrinsic(intrinsic::fabs, quick),
+                                    llvm::ConstantFP::getInfinity(quick->getType()));
+  Value* careful = nullptr;
+  const auto [taken, skipped] = e.when(b.CreateOrReduce(infinite), [&] {
+    careful = e.fold(lanes_of(quick), 1, {quick}, [&](Value* lane, const LlvmValues& state) {
+      LlvmValues scalars;
+      for (Value* operand : operands) scalars.push_back(b.CreateExtractElement(operand, lane));
+      return LlvmValues{b.CreateInsertElement(state[0], maths(e, name, scalars), lane)};
+    })[0];
+  });
+  llvm::PHINode* result = b.CreatePHI(quick->getType(), 2);
+  result->addIncoming(careful, taken);
+  result->addIncoming(quick, skipped);
+  return result;
+}
+
 Value* extreme(Emitter& e, const ir::Op& op, Value* x, Value* y) {
   auto& b = e.b;
   Value* result = b.CreateBinaryIntrinsic(
@@ -90,7 +111,9 @@ Value* float_op(Emitter& e, const ir::Op& op, const LlvmValues& operands) {
     case Opcode::MinF: return extreme(e, op, x, y);
     case Opcode::Pow:
       return pattern::match(y, pattern::m_SpecificFP(2)) ? b.CreateFMul(x, x)
-                                                         : maths(e, "pow", operands);
+                                                         : growing_maths(e, "pow", operands);
+    case Opcode::Sinh:
+    case Opcode::Cosh: return growing_maths(e, std::string(op.info().name), operands);
     default: return maths(e, std::string(op.info().name), operands);
   }
 }
@@ -119,7 +142,7 @@ Value* integer_power(Emitter& e, Value* base, Value* exponent) {
       pattern::match(exponent, pattern::m_SpecificInt(2)))
     return e.b.CreateFMul(base, base);
   base = to_double(e, base);
-  return maths(e, "pow", {base, e.b.CreateSIToFP(exponent, base->getType())});
+  return growing_maths(e, "pow", {base, e.b.CreateSIToFP(exponent, base->getType())});
 }
 
 /// Total, as ir::integer_op is, since the processor would trap.

@@ -177,6 +177,8 @@ Value* convert(Emitter& e, const ir::Op& op, Value* value) {
   const ir::Type& to = e.type(op.result());
   if (op.opcode == Opcode::IToF) return to_float(e, value, to.element, op.flag(Attr::Signed));
   Value* wide = widen(e, value, e.type(op.operand(ir::Role::Source)).element);
+  if (to.element == Scalar::I1)
+    return e.b.CreateFCmpUNE(wide, llvm::Constant::getNullValue(wide->getType()));
   if (op.opcode == Opcode::FToI)
     return truncate(e, wide, register_type(e, to, lanes_of(value)), op.flag(Attr::Signed));
   if (op.rounding() == Rounding::NearestEven) return narrow(e, wide, to.element);

@@ -1,4 +1,5 @@
-// Reductions and scans. Their bodies are element-wise, so they apply to whole runs.
+// Reductions and scans. Their bodies are element-wise, so they apply to whole runs. As on a GPU,
+// the identities take no part.
 #include <llvm/Analysis/VectorUtils.h>
 
 #include "cpu/emitter.h"
@@ -53,14 +54,6 @@ LlvmValues combine_lanes(Emitter& e, const ir::Op& reduction, LlvmValues sums) {
   return sums;
 }
 
-LlvmValues identities(Emitter& e, const ir::Op& op, unsigned lanes) {
-  LlvmValues all;
-  for (const ir::Value result : op.results)
-    all.push_back(
-        constant(e, e.type(result).element, op.list(ir::Attr::Identities)[all.size()], lanes));
-  return all;
-}
-
 LlvmValues read_items(Emitter& e, const ir::Op& op, const Run& run) {
   Reader reader(e);
   LlvmValues all;
@@ -89,9 +82,11 @@ void emit_reduce(Emitter& e, const ir::Op& op) {
     } else if (out.axis >= axis) {
       ++in.axis;
     }
-    const LlvmValues sums = e.fold(shape[axis], across ? in.lanes : 1, identities(e, op, in.lanes),
-                                   [&](Value* index, const LlvmValues& running) {
-                                     in.index[axis] = index;
+    const std::int64_t step = across ? in.lanes : 1;
+    in.index[axis] = e.index(0);
+    const LlvmValues sums = e.fold(shape[axis] - step, step, read_items(e, op, in),
+                                   [&](Value* done, const LlvmValues& running) {
+                                     in.index[axis] = e.b.CreateAdd(done, e.index(step));
                                      return combine(e, op, running, read_items(e, op, in));
                                    });
     define_all(e, op, out, across ? combine_lanes(e, op, sums) : sums);
@@ -105,9 +100,13 @@ void emit_scan(Emitter& e, const ir::Op& op) {
   const bool across = axis == vector_axis(lines);
   const std::int64_t length = std::exchange(lines[axis], 1);
   const auto scan_run = [&](Run run) {
-    e.fold(length, 1, identities(e, op, run.lanes), [&](Value* step, const LlvmValues& running) {
+    const bool reverse = op.flag(ir::Attr::Reverse);
+    run.index[axis] = e.index(reverse ? length - 1 : 0);
+    const LlvmValues first = read_items(e, op, run);
+    define_all(e, op, run, first);
+    e.fold(length - 1, 1, first, [&](Value* done, const LlvmValues& running) {
       run.index[axis] =
-          op.flag(ir::Attr::Reverse) ? e.b.CreateSub(e.index(length - 1), step) : step;
+          reverse ? e.b.CreateSub(e.index(length - 2), done) : e.b.CreateAdd(done, e.index(1));
       LlvmValues next = combine(e, op, running, read_items(e, op, run));
       define_all(e, op, run, next);
       return next;

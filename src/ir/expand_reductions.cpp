@@ -27,7 +27,6 @@ class Expansion {
     for (std::size_t i = 0; i < op_.results.size(); ++i) {
       const Type& result = b_.type(op_.results[i]);
       inputs_.push_back(b_.reshape(op_.group(Role::Items)[i], {element_count(shape_)}));
-      identities_.push_back(b_.constant(result.with_shape({}), op_.list(Attr::Identities)[i]));
       outputs.push_back(b_.constant(result.with_shape({element_count(result.shape)}), 0));
     }
     outputs = repeat(element_count(shape_) / length_, outputs,
@@ -65,14 +64,22 @@ class Expansion {
     return tiles;
   }
 
+  Values elements_at(Value index) {
+    Values elements;
+    for (const Value input : inputs_) {
+      const Value slice =
+          b_.op(Opcode::Extract, {b_.type(input).with_shape({1})}, {{input}, {index}}).result();
+      elements.push_back(b_.reshape(slice, {}));
+    }
+    return elements;
+  }
+
   /// Returns the new running values.
-  Values apply_body(const Values& running, Value index) {
+  Values apply_body(const Values& running, const Values& next) {
     Region& body = op_.regions.front();
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       define(body.arguments[2 * i], running[i]);
-      const Type one = b_.type(inputs_[i]).with_shape({1});
-      define(body.arguments[2 * i + 1],
-             b_.op(Opcode::Extract, {one}, {{inputs_[i]}, {index}}).result());
+      define(body.arguments[2 * i + 1], next[i]);
     }
     for (Op& op : std::span(body.ops).first(body.ops.size() - 1)) b_.append(std::move(op));
     return body.ops.back().group(Role::Items);
@@ -84,15 +91,19 @@ class Expansion {
     const Value outer =
         b_.multiply(b_.binary(Opcode::DivI, line, stride), b_.integer(length_ * stride_));
     const Value first = b_.add(outer, b_.binary(Opcode::RemI, line, stride));
-    Values state = identities_;
-    if (scans) state.insert(state.end(), outputs.begin(), outputs.end());
+    const auto index_of = [&](Value step) {
+      if (op_.flag(Attr::Reverse)) step = b_.subtract(b_.integer(length_ - 1), step);
+      return b_.add(first, b_.multiply(step, stride));
+    };
+    const Value start = index_of(b_.integer(0));
+    Values state = elements_at(start);
+    for (const Value tile : put(state, scans ? outputs : Values(), start)) state.push_back(tile);
     const auto tiles_of = [&](const Values& all) {
       return Values(all.begin() + std::ssize(inputs_), all.end());
     };
-    state = repeat(length_, state, [&](Value step, const Values& before) {
-      if (op_.flag(Attr::Reverse)) step = b_.subtract(b_.integer(length_ - 1), step);
-      const Value index = b_.add(first, b_.multiply(step, stride));
-      Values after = apply_body(before, index);
+    state = repeat(length_ - 1, state, [&](Value done, const Values& before) {
+      const Value index = index_of(b_.add(done, b_.integer(1)));
+      Values after = apply_body(before, elements_at(index));
       for (const Value tile : put(after, tiles_of(before), index)) after.push_back(tile);
       return after;
     });
@@ -105,8 +116,31 @@ class Expansion {
   std::int64_t length_;
   std::int64_t stride_;
   Values inputs_;
-  Values identities_;
 };
+
+bool is_narrow_sum(const Kernel& kernel, const Op& reduction) {
+  const Region& body = reduction.regions.front();
+  const Op& first = body.ops.front();
+  return body.ops.size() == 2 && first.opcode == Opcode::AddF &&
+         first.rounding() == Rounding::NearestEven &&
+         bit_width(kernel.type(first.result()).element) == 16 &&
+         body.ops.back().group(Role::Items) == first.results &&
+         std::ranges::is_permutation(first.all_operands(), body.arguments);
+}
+
+/// A GPU adds in a tree. One by one in 16 bits, a long sum would soon stop growing.
+void widen_sum(Builder& b, Op sum) {
+  const Value result = sum.result();
+  const Value wide = b.convert(sum.operand(Role::Items), Scalar::F32);
+  Region body = b.region(std::vector(2, Type::tile(Scalar::F32)), [&](const Values& pair) {
+    b.op(Opcode::Yield, {}, {{b.add(pair[0], pair[1])}});
+  });
+  Op& widened = b.op(sum.opcode, {Type::tile(Scalar::F32, b.type(result).shape)}, {{wide}},
+                     std::move(sum.attributes));
+  widened.regions.push_back(std::move(body));
+  b.append(
+      {.opcode = Opcode::FToF, .operands = {widened.results}, .results = {result}, .at = b.at});
+}
 
 void expand_within(Kernel& kernel, Region& region) {
   Builder b(kernel);
@@ -116,6 +150,8 @@ void expand_within(Kernel& kernel, Region& region) {
                     b.at = op.at;
                     if (op.is_reduction() && !has_simple_body(kernel, op)) {
                       Expansion(b, op).run();
+                    } else if (op.is_reduction() && is_narrow_sum(kernel, op)) {
+                      widen_sum(b, std::move(op));
                     } else {
                       b.append(std::move(op));
                     }

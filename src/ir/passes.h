@@ -25,7 +25,8 @@ inline constexpr std::int64_t assumed_alignment = 16;
 void remove_assumes(Kernel& kernel);
 
 /// Leaves only those reductions and scans whose bodies are element-wise on scalars, which can run
-/// on many elements at once. Any other becomes a loop over its elements.
+/// on many elements at once. Any other becomes a loop over its elements. 16-bit sums are made in
+/// f32.
 void expand_reductions(Kernel& kernel);
 
 /// For the launches after the first of a repeated run, on a device that prints by itself.
