@@ -66,12 +66,6 @@ class Survey {
         note(needed, op.at,
              [&] { return text("'{}' with {}", info.name, attribute_text(kernel, op, spec)); });
     }
-    if (op.opcode == ir::Opcode::Loop && version < V13_4) {
-      ir::walk(op.regions.front(), [&](const ir::Op& inner) {
-        if (inner.opcode == ir::Opcode::Return)
-          note(V13_4, inner.at, [] { return "a 'return' inside a loop"; });
-      });
-    }
     const bool follows_print = std::ranges::any_of(op.all_operands(), [&](ir::Value operand) {
       return definitions_[operand.id] != nullptr &&
              definitions_[operand.id]->opcode == ir::Opcode::Print;
