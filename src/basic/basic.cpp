@@ -159,7 +159,7 @@ class KernelLowering {
 
   void finish() {
     l_.b.op(ir::Opcode::Return, {});
-    kernel_.defines_overflow = true;
+    kernel_.defines_overflow = kernel_.has_dense_views = true;
     ir::share_common_values(kernel_);
     ir::remove_dead_code(kernel_);
     ir::order_with_tokens(kernel_);

@@ -60,6 +60,7 @@ class Access {
     const std::vector<Run> runs = active_runs(in_, causes_);
     if (in_.op.info().reads()) fill_inactive(runs);
     for (const Run& each : runs) perform(each);
+    for (const Bits at : published_) memory_.released[at] = out_.token;
     if (changed_) ++memory_.changes;
     return std::move(out_);
   }
@@ -241,6 +242,9 @@ class Access {
         found != memory_.released.end() && in_.op.info().reads() ? found->second : Events();
     const auto [met, is_new] = met_.try_emplace(left.identity(), left, left);
     if (is_new && in_.op.acquires()) out_.token = out_.token.united(left);
+    // Lanes that acquire and release all leave one set. Sets of their own would have a gap for
+    // each block that has not been there, and so grow without end.
+    if (writes && in_.op.order() == ir::Order::AcquireRelease) return published_.push_back(at);
     if (is_new && in_.op.releases()) met->second.second = left.united(own_events_);
     if (writes && (in_.op.releases() || found != memory_.released.end()))
       memory_.released[at] = met->second.second;
@@ -259,6 +263,7 @@ class Access {
   bool is_atomic_;
   bool changed_ = false;
   Events own_events_;
+  std::vector<Bits> published_;
   std::map<const void*, std::pair<Events, Events>>
       met_;  // Each set that was found, and what replaces it.
   Accessed out_;

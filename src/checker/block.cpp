@@ -214,12 +214,12 @@ void Block::start_loop(const Operands& in) {
   if (loop.opcode == Opcode::For) {
     for (const Role role : {Role::Lower, Role::Upper, Role::Step})
       state_.causes.require_defined(in, loop.operand(role), "a branch");
-    if (!is_less(loop, in[Role::Lower][0], in[Role::Upper][0]))
-      return pass(loop.group(Role::Items), loop.results);
     if (!is_less(loop, 0, in[Role::Step][0])) {
       throw Fault{text("bad step: a counted loop needs a positive one, and this is {}",
                        ir::signed_value(in[Role::Step][0], in.type(Role::Step).element))};
     }
+    if (!is_less(loop, in[Role::Lower][0], in[Role::Upper][0]))
+      return pass(loop.group(Role::Items), loop.results);
     value(loop.regions.front().arguments.front()) = in[Role::Lower];
   }
   pass(loop.group(Role::Items), loop.carried());

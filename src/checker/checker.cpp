@@ -76,7 +76,31 @@ class Scheduler {
   std::map<std::int64_t, std::string> held_;
 };
 
+/// cuTile calls the stride of an axis of one element aligned whatever it is, since it is never
+/// used.
+void excuse_unused_strides(ir::Kernel& kernel) {
+  std::map<ir::Value, bool> only_unused_stride;
+  ir::walk(kernel.body, [&](const ir::Op& op) {
+    for (const ir::OperandSpec& spec : op.info().operands) {
+      if (spec.role == ir::Role::Strides) continue;
+      for (const ir::Value operand : op.group(spec.role)) only_unused_stride[operand] = false;
+    }
+    if (op.opcode != ir::Opcode::MakeTensorView) return;
+    const ir::Type& view = kernel.type(op.result());
+    auto stride = op.group(ir::Role::Strides).begin();
+    for (std::size_t axis = 0; axis < view.strides.size(); ++axis) {
+      if (view.strides[axis] == ir::dynamic)
+        only_unused_stride.try_emplace(*stride++, true).first->second &= view.extents[axis] == 1;
+    }
+  });
+  ir::walk_mutable(kernel.body, [&](ir::Op& op) {
+    if (op.opcode == ir::Opcode::Assume && only_unused_stride[op.result()])
+      op.attributes = {{ir::Attr::Promised, ir::Promise{}}};
+  });
+}
+
 ir::Kernel prepared(ir::Kernel kernel) {
+  excuse_unused_strides(kernel);
   ir::expand_reductions(kernel);
   return kernel;
 }

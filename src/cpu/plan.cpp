@@ -31,6 +31,7 @@ struct Sink {
   bool moved = false;     ///< It reads other elements than the one that it is writing.
   bool repeated = false;  ///< It reads an element many times.
   int depth = 0;
+  bool reindexed = false;  ///< Through an extract or a permute, so no other path shares its reads.
 };
 
 struct Buffer {
@@ -113,8 +114,9 @@ class Planner {
       sinks.push_back(sink);
       return;
     }
-    *known = {sink.op, known->moved || sink.moved, known->repeated || sink.repeated,
-              std::max(known->depth, sink.depth)};
+    const bool reindexed = known->reindexed || sink.reindexed;
+    *known = {sink.op, known->moved || sink.moved, known->repeated || sink.repeated || reindexed,
+              std::max(known->depth, sink.depth), reindexed};
   }
 
   static bool moves(const Op& user, Value value) {
@@ -135,8 +137,8 @@ class Planner {
         continue;
       }
       for (const Sink& sink : values_[user->result().id].sinks) {
-        add_sink(facts.sinks,
-                 {sink.op, sink.moved || moved, sink.repeated || repeated, sink.depth + 1});
+        add_sink(facts.sinks, {sink.op, sink.moved || moved, sink.repeated || repeated,
+                               sink.depth + 1, sink.reindexed || (moved && !repeated)});
       }
     }
     // A value from outside a loop must last through all of its iterations.
@@ -147,6 +149,15 @@ class Planner {
       }
       facts.last_use = std::max(facts.last_use, until);
     }
+  }
+
+  /// Whether no two elements of one of the view's tiles can have the same address.
+  bool has_distinct_elements(const ir::Type& view) const {
+    int long_axes = 0;
+    for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+      if (view.shape[axis] > 1) long_axes += view.strides[view.axes[axis]] == ir::dynamic ? 2 : 1;
+    }
+    return kernel_.has_dense_views || long_axes <= 1;
   }
 
   /// Whether the array may change under a loaded tile that is still needed.
@@ -166,6 +177,7 @@ class Planner {
     const Op& write = *next->second;
     const auto sink = std::ranges::find(facts.sinks, &write, &Sink::op);
     return next->first < facts.last_use || sink == facts.sinks.end() || sink->moved ||
+           !has_distinct_elements(kernel_.type(load.operand(Role::Address))) ||
            write.operand(Role::Address) != load.operand(Role::Address) ||
            write.group(Role::Indices) != load.group(Role::Indices);
   }

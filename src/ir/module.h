@@ -106,6 +106,7 @@ struct Kernel {
   bool is_private = false;
   /// The source language promises what the CPU gives for `ftoi` and division out of range.
   bool defines_overflow = false;
+  bool has_dense_views = false;  ///< The source language has no strides that make elements overlap.
 
   const Type& type(Value value) const { return types[value.id]; }
   Value add_value(Type type);

@@ -1,0 +1,45 @@
+"""Kernels whose shape invites a wrong or a runaway optimisation."""
+
+import cuda.tile as ct
+import numpy as np
+import pytest
+import tilework
+from numpy.lib.stride_tricks import as_strided
+from tilework.cutile import launch
+
+
+@pytest.mark.parametrize("check", [False, True])
+@pytest.mark.parametrize("strides", [(0, 4), (4, 4)])
+def test_an_array_that_overlaps_itself_is_loaded_before_it_is_stored(strides, check):
+    @ct.kernel
+    def increment(x):
+        ct.store(x, (0, 0), ct.load(x, (0, 0), (4, 64)) + 1)
+
+    view = as_strided(np.zeros(128, np.float32), (4, 64), strides)
+    launch(None, (1,), increment, (view,), check)
+    assert (view == 1).all()
+
+
+def test_code_does_not_double_with_each_halving(tmp_path, monkeypatch):
+    @ct.kernel
+    def halve(x, total):
+        tile = ct.load(x, (0,), (4096,))
+        for level in ct.static_iter(range(11, -1, -1)):
+            tile = ct.extract(tile, (0,), (2**level,)) + ct.extract(tile, (1,), (2**level,))
+        ct.store(total, (0,), tile)
+
+    monkeypatch.setenv("TILEWORK_DUMP_LLVM", str(tmp_path / "code.ll"))
+    x, total = np.arange(4096, dtype=np.int32), np.zeros(1, np.int32)
+    launch(None, (1,), halve, (x, total))
+    assert total[0] == x.sum()
+    assert (tmp_path / "code.ll").read_text().count(" = load ") < 100
+
+
+def test_a_loop_that_counts_down_is_reported_though_it_makes_no_trip():
+    @ct.kernel
+    def count(x, step):
+        for i in range(3, 0, step):
+            ct.store(x, (i,), ct.ones((1,), ct.int32))
+
+    with pytest.raises(tilework.Error, match="bad step"):
+        launch(None, (1,), count, (np.zeros(4, np.int32), -1), check=True)
