@@ -8,43 +8,43 @@
 namespace tilework::api {
 namespace {
 
-std::vector<std::string> input_names(const InputNames& program) {
-  std::vector<std::string> names = program.scalars;
-  names.insert(names.end(), program.arrays.begin(), program.arrays.end());
-  for (const std::string& list : program.lists) names.push_back(text("{0}_0, {0}_1, ...", list));
+std::vector<std::string> input_names(const InputNames& known) {
+  std::vector<std::string> names = known.scalars;
+  names.insert(names.end(), known.arrays.begin(), known.arrays.end());
+  for (const std::string& list : known.lists) names.push_back(text("{0}_0, {0}_1, ...", list));
   return names;
 }
 
 /// A type suffix may be left out, since shells and Python's keyword arguments dislike them.
-std::optional<std::string> find_input(const InputNames& program, const std::string& name) {
-  for (const std::string& list : program.lists) {
+std::optional<std::string> find_input(const InputNames& known, const std::string& name) {
+  for (const std::string& list : known.lists) {
     if (name.starts_with(list + '_') && parse_number<std::uint32_t>(name.substr(list.size() + 1)))
       return name;
   }
   std::vector<std::string> matches;
-  for (const std::string& known : input_names(program)) {
-    if (known == name) return known;
-    if (known.size() == name.size() + 1 && known.starts_with(name) &&
-        known.find_last_of("%!#$") == name.size()) {
-      matches.push_back(known);
+  for (const std::string& each : input_names(known)) {
+    if (each == name) return each;
+    if (each.size() == name.size() + 1 && each.starts_with(name) &&
+        each.find_last_of("%!#$") == name.size()) {
+      matches.push_back(each);
     }
   }
   if (matches.size() > 1) fail("{} could be {}; give its suffix", name, join(matches, " or "));
   return matches.empty() ? std::nullopt : std::optional(matches.front());
 }
 
-std::string not_an_input(const InputNames& program, const std::string& name) {
-  const std::vector<std::string> names = input_names(program);
-  const bool is_output = std::ranges::count(program.outputs, name) > 0;
+std::string not_an_input(const InputNames& known, const std::string& name) {
+  const std::vector<std::string> names = input_names(known);
+  const bool is_output = std::ranges::count(known.outputs, name) > 0;
   return text("{} is {}; {}", printable(name),
               is_output ? "only an OUTPUT of this program, so it starts as zeros"
                         : "not an input of this program",
               names.empty() ? "the program has no inputs" : "the inputs are " + join(names, ", "));
 }
 
-std::string require_input(const InputNames& program, const std::string& name) {
-  std::optional<std::string> exact = find_input(program, name);
-  if (!exact) throw Error(not_an_input(program, name));
+std::string require_input(const InputNames& known, const std::string& name) {
+  std::optional<std::string> exact = find_input(known, name);
+  if (!exact) throw Error(not_an_input(known, name));
   return std::move(*exact);
 }
 
@@ -52,7 +52,7 @@ void add(Arrays& inputs, const std::string& name, Array value) {
   if (!inputs.emplace(name, std::move(value)).second) fail("{} is given more than once", name);
 }
 
-Array read_value(const InputNames& program, const std::string& name, const std::string& written) {
+Array read_value(const InputNames& known, const std::string& name, const std::string& written) {
   const std::string_view digits =
       std::string_view(written).substr(written.starts_with('+') ? 1 : 0);
   if (const auto integer = parse_number<std::int64_t>(digits)) return Array::integer(*integer);
@@ -64,7 +64,7 @@ Array read_value(const InputNames& program, const std::string& name, const std::
   if (const auto real = parse_number<double>(digits)) return Array::real(*real);
   std::error_code error;
   if (std::filesystem::exists(written, error)) return load_npy(written);
-  const bool is_scalar = std::ranges::count(program.scalars, name) > 0;
+  const bool is_scalar = std::ranges::count(known.scalars, name) > 0;
   fail("{} is given as '{}', which is {}", name, printable(written),
        is_scalar ? "neither a number nor a file" : "no file");
 }
@@ -79,25 +79,25 @@ InputNames names_of(const ir::Program& program) {
   return names;
 }
 
-Arrays read_inputs(const InputNames& program, std::span<const std::string> arguments,
+Arrays read_inputs(const InputNames& known, std::span<const std::string> arguments,
                    const WarningHandler& warn) {
   Arrays inputs;
   for (const std::string& argument : arguments) {
     const std::size_t equals = argument.find('=');
     std::error_code error;
     // An archive's path may hold an equals sign too.
-    if (equals != std::string::npos && (find_input(program, argument.substr(0, equals)) ||
+    if (equals != std::string::npos && (find_input(known, argument.substr(0, equals)) ||
                                         !std::filesystem::exists(argument, error))) {
-      const std::string name = require_input(program, argument.substr(0, equals));
-      add(inputs, name, read_value(program, name, argument.substr(equals + 1)));
+      const std::string name = require_input(known, argument.substr(0, equals));
+      add(inputs, name, read_value(known, name, argument.substr(equals + 1)));
       continue;
     }
     for (auto& [member, array] : load_npz(argument)) {
-      if (const std::optional<std::string> name = find_input(program, member)) {
+      if (const std::optional<std::string> name = find_input(known, member)) {
         add(inputs, *name, std::move(array));
       } else if (warn) {
         warn({.severity = Severity::Warning,
-              .message = not_an_input(program, member),
+              .message = not_an_input(known, member),
               .file = argument});
       }
     }
@@ -105,9 +105,9 @@ Arrays read_inputs(const InputNames& program, std::span<const std::string> argum
   return inputs;
 }
 
-Arrays with_exact_names(const InputNames& program, Arrays inputs) {
+Arrays with_exact_names(const InputNames& known, Arrays inputs) {
   Arrays exact;
-  for (auto& [name, array] : inputs) add(exact, require_input(program, name), std::move(array));
+  for (auto& [name, array] : inputs) add(exact, require_input(known, name), std::move(array));
   return exact;
 }
 

@@ -16,10 +16,10 @@ struct InputNames {
 InputNames names_of(const ir::Program& program);
 
 /// See Program::read_inputs.
-Arrays read_inputs(const InputNames& names, std::span<const std::string> arguments,
+Arrays read_inputs(const InputNames& known, std::span<const std::string> arguments,
                    const WarningHandler& warn);
 
 /// The same arrays under the program's own names. Throws Error at a name that is no input.
-Arrays with_exact_names(const InputNames& names, Arrays inputs);
+Arrays with_exact_names(const InputNames& known, Arrays inputs);
 
 }  // namespace tilework::api

@@ -29,6 +29,7 @@ class Scheduler {
         resume(next_++);
       }
       std::vector<std::int64_t> ready;
+      ready.reserve(live_.size());
       for (const auto& [index, block] : live_) ready.push_back(index);
       // A chain of blocks that wait for each other ends in one sweep, whichever way it runs.
       if (backward) std::ranges::reverse(ready);

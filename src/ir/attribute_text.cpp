@@ -48,6 +48,7 @@ std::string hint_text(const Hint& hint);
 
 std::string entries_text(const Hint& dictionary) {
   std::vector<std::string> entries;
+  entries.reserve(dictionary.members.size());
   for (const Hint& member : dictionary.members)
     entries.push_back(bare_or_quoted(member.key) + " = " + hint_text(member));
   std::ranges::sort(entries);
