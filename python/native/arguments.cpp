@@ -174,7 +174,7 @@ bool Arguments::add_scalar(nb::handle value, bool wide) {
 void Arguments::add_list(nb::handle value, const ArrayRules& rules, const Path& path) {
   // Exporting an array runs Python code, during which the list itself could change.
   const nb::tuple members(value);
-  if (members.size() == 0) refuse(path, "is an empty list, whose element type cannot be known");
+  if (members.empty()) refuse(path, "is an empty list, whose element type cannot be known");
   const std::size_t group_slot = add_tag_and_group(Tag::List);
   std::pmr::vector<std::uint64_t>& table = tables_.emplace_back();
   for (std::size_t index = 0; index < members.size(); ++index) {

@@ -47,7 +47,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 void register_errors() { nb::register_exception_translator(translate); }
 
 nb::str to_str(std::string_view text) {
-  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace");
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), text.size(), "replace");
   if (decoded == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(decoded);
 }

@@ -6,7 +6,7 @@ import cuda.tile as ct
 import ml_dtypes
 import numpy as np
 import pytest
-from cutile_kernels import ZERO, Size, matmul
+from cutile_kernels import ZERO, Size, copy_2d, matmul
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -90,6 +90,13 @@ def test_attention(launch, causal):
     if causal:
         scores = np.where(np.tri(48, dtype=bool), scores, -np.inf)
     assert_allclose(out, softmax_of(scores) @ v, atol=1e-5)
+
+
+def test_an_axis_of_one_element(launch):
+    """cuTile promises that such an axis's stride is a multiple of 16 bytes, true or not."""
+    source, target = normal(5, 1), np.zeros((5, 1), np.float32)
+    launch((1,), copy_2d, (source, target))
+    assert_array_equal(target, source)
 
 
 def test_gather_and_scatter(launch):

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import gc
+import mmap
 import re
 import sys
 import threading
@@ -63,6 +64,17 @@ def test_strided_arrays_are_written_in_place(launch, wrap):
     expected = np.zeros((20, 40))
     expected[1:15:2, 3:33:3] = source
     assert_array_equal(memory, expected)
+
+
+def test_an_array_of_more_than_2_to_the_32_elements():
+    @ct.kernel
+    def mark_end(arrays: Annotated[list, ct.ListAnnotation(element=ct.IndexedWithInt64)]):
+        x = arrays[0]
+        ct.store(x, (x.shape[0] // 1024,), ct.ones((1024,), ct.int8))
+
+    x = np.frombuffer(mmap.mmap(-1, 2**32 + 5), np.int8)  # Only touched pages take memory.
+    run(mark_end, [x])
+    assert (x[-6:].tolist(), x[0]) == ([0] + [1] * 5, 0)
 
 
 def test_every_element_type():

@@ -1,5 +1,6 @@
 """PyTorch under the switch. test_cutile_switch.py runs these in a process of their own."""
 
+import pickle
 import threading
 
 import cuda.tile as ct
@@ -8,7 +9,7 @@ import tilework
 import torch
 from cutile_kernels import add, copy_2d
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.functional import linear, scaled_dot_product_attention
+from torch.nn.functional import layer_norm, linear, scaled_dot_product_attention
 
 CPU = torch.profiler.ProfilerActivity.CPU
 
@@ -18,6 +19,9 @@ def test_the_device_is_there():
     assert torch.cuda.device_count() == 1
     assert torch.cuda.get_device_capability() == (12, 0)
     assert torch.cuda.get_device_properties("cuda").multi_processor_count >= 1
+    assert torch.cuda.initial_seed() == torch.initial_seed()
+    assert torch.cuda.streams.Stream is torch.cuda.Stream
+    assert pickle.loads(pickle.dumps(torch.zeros)) is torch.zeros
     with pytest.raises(tilework.Error, match="one GPU"):
         torch.zeros(1, device="cuda:1")
     with pytest.raises(tilework.Error, match="graphs"):
@@ -73,6 +77,18 @@ def test_moves_copy_as_on_a_gpu():
     assert host.sum() == before.sum() == 0
 
 
+def test_a_tensor_that_came_from_the_device_is_not_copied_to_it():
+    device = torch.zeros(4, device="cuda")
+    derived = [device + 0, torch.empty_like(device), device.new_ones(2)]
+    derived.append(torch.ones(2, device=device.device))
+    with torch.device("cuda"):
+        derived.append(torch.ones(2))
+    assert all(tensor.cuda() is tensor for tensor in derived)
+    hosts = [device.cpu(), torch.ones_like(device.cpu()), torch.from_numpy(device.numpy().copy())]
+    assert all(tensor.cuda().data_ptr() != tensor.data_ptr() for tensor in hosts)
+    assert torch.vmap(torch.ones_like)(device).sum() == 4
+
+
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float8_e4m3fn, torch.bool, torch.float64])
 def test_strided_tensors_pass_in_place(dtype):
     source, memory = torch.randn(6, 8).to(dtype).T, torch.zeros(8, 12).to(dtype)
@@ -119,6 +135,34 @@ def test_narrow_products_are_computed_in_f32(dtype):
         torch.testing.assert_close(product, expected)
     inner = [event for event in profile.events() if event.name.endswith("mm")]
     assert {event.input_dtypes[0] for event in inner} == {"float"}
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted"), [(torch.float16, torch.float32), (torch.float64, torch.float64)]
+)
+def test_a_product_with_a_stated_type(given, wanted):
+    x = torch.full((2, 2), 1025, device="cuda", dtype=given)
+    product = torch.mm(x, x, out_dtype=wanted)
+    assert (product.dtype, product[0, 0]) == (wanted, 2 * 1025**2)
+
+
+def test_tf32_products_round_their_factors():
+    x = torch.tensor([[1 + 2**-11], [1 + 3 * 2**-11], [-1 - 2**-12], [torch.inf]], device="cuda")
+    one = torch.ones(1, 1, device="cuda")
+    assert torch.equal(x @ one, x)
+    torch.set_float32_matmul_precision("high")
+    try:
+        assert (x @ one).flatten().tolist() == [1, 1 + 2**-9, -1, torch.inf]
+        assert torch.equal(torch.addmm(x, torch.zeros_like(x), one), x)
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+def test_the_gradients_of_a_narrow_norm_accumulate_in_f32():
+    x = torch.randn(2000, 8, device="cuda", dtype=torch.bfloat16)
+    weight, bias = (torch.ones_like(x[0]).requires_grad_() for _ in range(2))
+    layer_norm(x, (8,), weight, bias).sum().backward()
+    assert bias.grad.tolist() == [2000] * 8
 
 
 def test_attention_with_only_a_gpus_backend():

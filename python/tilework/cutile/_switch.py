@@ -86,8 +86,8 @@ def _patch_cutile() -> None:
 
 
 def _patch_torch() -> None:
-    from . import _torch_device, _torch_products, _torch_tensors
+    from . import _torch_arithmetic, _torch_device, _torch_tensors
 
     torch = sys.modules["torch"]
-    parts = (_torch_device, _torch_tensors, _torch_products)
+    parts = (_torch_device, _torch_tensors, _torch_arithmetic)
     _hooks.replace([item for part in parts for item in part.replacements(torch)], spare="torch")

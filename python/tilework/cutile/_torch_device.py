@@ -156,6 +156,7 @@ def replacements(torch: Any) -> list[Replacement]:
         # The host's generator makes the device's random numbers too.
         "manual_seed": lambda seed: torch.default_generator.manual_seed(int(seed)),
         "manual_seed_all": lambda seed: torch.default_generator.manual_seed(int(seed)),
+        "initial_seed": torch.default_generator.initial_seed,
         "get_rng_state": lambda device=None: torch.get_rng_state(),
         "set_rng_state": lambda state, device=None: torch.set_rng_state(state),
     }
@@ -165,5 +166,9 @@ def replacements(torch: Any) -> list[Replacement]:
     shared = ("current_stream", "set_stream", "synchronize", "empty_cache", "device_count")
     generic = {name: values[name] for name in shared}
     generic |= {"current_device_index": constant(0), "set_device_index": select_device}
-    modules = ((torch.cuda, values), (getattr(torch, "accelerator", torch.cuda), generic))
+    modules = [
+        (torch.cuda, values),
+        (torch.cuda.streams, {"Stream": Stream, "Event": Event}),
+        (getattr(torch, "accelerator", torch.cuda), generic),
+    ]
     return [(module, name, value) for module, names in modules for name, value in names.items()]

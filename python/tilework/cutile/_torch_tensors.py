@@ -13,19 +13,24 @@ from ._torch_device import select_device
 
 FACTORIES = """
     arange as_tensor asarray bartlett_window blackman_window empty empty_like empty_permuted
-    empty_strided eye from_dlpack full full_like hamming_window hann_window kaiser_window linspace
-    logspace normal ones ones_like rand rand_like randint randint_like randn randn_like randperm
-    scalar_tensor tensor tril_indices triu_indices zeros zeros_like
+    empty_strided eye from_dlpack from_numpy full full_like hamming_window hann_window kaiser_window
+    linspace logspace normal ones ones_like rand rand_like randint randint_like randn randn_like
+    randperm range scalar_tensor tensor tril_indices triu_indices zeros zeros_like
 """
 TENSOR_FACTORIES = "new_empty new_empty_strided new_full new_ones new_tensor new_zeros"
 MARK = "_tilework_on_device"
 
 
 class Placement:
-    """Remembers, on each storage, whether it was made on the device."""
+    """Remembers on a storage whether it was made on the device or on the host.
+
+    Of the result of arithmetic, neither is known. Moving it to the device does not copy it, since
+    a kernel's writes would be lost if it was there already.
+    """
 
     def __init__(self, torch: Any) -> None:
         self.torch = torch
+        self.default_may_be_cuda = False
 
     def means_cuda(self, device: object) -> bool:
         if isinstance(device, str):
@@ -41,13 +46,19 @@ class Placement:
     def host(self, device: object) -> object:
         return "cpu" if self.means_cuda(device) else device
 
-    def mark(self, tensor: Any) -> Any:
-        if tensor.layout is self.torch.strided:
-            setattr(tensor.untyped_storage(), MARK, True)
+    def storage(self, tensor: Any) -> object:
+        try:
+            return tensor.untyped_storage() if isinstance(tensor, self.torch.Tensor) else None
+        except RuntimeError:  # Sparse tensors have none, and nor do those inside vmap.
+            return None
+
+    def mark(self, tensor: Any, on_device: bool | None) -> Any:
+        if on_device is not None and (storage := self.storage(tensor)) is not None:
+            setattr(storage, MARK, on_device)
         return tensor
 
-    def marked(self, tensor: Any) -> bool:
-        return tensor.layout is self.torch.strided and hasattr(tensor.untyped_storage(), MARK)
+    def on_device(self, tensor: Any) -> bool | None:
+        return getattr(self.storage(tensor), MARK, None)
 
     def factory(self, function: Callable[..., Any]) -> Callable[..., Any]:
         # These may share the memory of what they are given, which a GPU's could not.
@@ -56,11 +67,23 @@ class Placement:
         @functools.wraps(function)
         def make(*args: Any, **kwargs: Any) -> Any:
             kwargs.pop("pin_memory", None)
-            if not self.means_cuda(kwargs.get("device")):
-                return function(*args, **kwargs)
-            tensor = function(*args, **{**kwargs, "device": "cpu"})
-            return self.mark(tensor.clone() if may_share and not self.marked(tensor) else tensor)
+            device = kwargs.get("device")
+            model = args[0] if args and isinstance(args[0], self.torch.Tensor) else None
+            if self.means_cuda(device):
+                tensor = function(*args, **{**kwargs, "device": "cpu"})
+                from_host = may_share and (model is None or self.on_device(model) is False)
+                return self.mark(tensor.clone() if from_host else tensor, True)
+            tensor = function(*args, **kwargs)
+            if may_share or "out" in kwargs:
+                return tensor
+            if device is not None:
+                return self.mark(tensor, False if isinstance(device, str) else None)
+            if model is not None:
+                return self.mark(tensor, self.on_device(model))
+            scoped = self.default_may_be_cuda and self.torch.overrides.has_torch_function((tensor,))
+            return self.mark(tensor, None if scoped else False)
 
+        make.__qualname__ = function.__name__  # Pickle finds a function by this name.
         return make
 
     def to(self, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -75,9 +98,9 @@ class Placement:
                 moved = function(tensor, "cpu", *args[1:], **kwargs)
             else:
                 moved = function(tensor, **{**kwargs, "device": "cpu"})
-            if moved is tensor and not (to_device and self.marked(tensor)):
+            if moved is tensor and (not to_device or self.on_device(tensor) is False):
                 moved = tensor.clone()
-            return self.mark(moved) if to_device else moved
+            return self.mark(moved, to_device)
 
         return move
 
@@ -110,6 +133,7 @@ def replacements(torch: Any) -> list[Replacement]:
         return self.to("cuda" if device is None else device, **kwargs)
 
     def scope_on_host(self: Any, device: object) -> None:
+        placement.default_may_be_cuda |= placement.means_cuda(device)
         start_scope(self, placement.host(device))
 
     def autocast_on_host(
