@@ -49,6 +49,7 @@ Value* growing_maths(Emitter& e, const std::string& name, const LlvmValues& oper
       for (Value* operand : operands) scalars.push_back(b.CreateExtractElement(operand, lane));
       return LlvmValues{b.CreateInsertElement(state[0], maths(e, name, scalars), lane)};
     })[0];
+    careful = b.CreateSelect(infinite, careful, quick);
   });
   llvm::PHINode* result = b.CreatePHI(quick->getType(), 2);
   result->addIncoming(careful, taken);
