@@ -12,6 +12,7 @@
 #include "bytecode/signature.h"
 #include "ir/memory_roots.h"
 #include "support/error.h"
+#include "support/memory.h"
 #include "support/unicode.h"
 
 namespace tilework::api {
@@ -103,9 +104,8 @@ class Run {
   }
 
   void pass_scalar(const std::string& name, const Array& value) {
-    launch_.arguments.push_back({ir::Argument::Kind::Scalar, program_.scalars.size()});
-    program_.scalars.push_back(
-        {name, kernel_.type(kernel_.body.arguments[launch_.arguments.size() - 1]).element});
+    program_.scalars.push_back({name, next_type().element});
+    launch_.arguments.push_back({ir::Argument::Kind::Scalar, program_.scalars.size() - 1});
     std::memcpy(&bound_.bindings.scalars.emplace_back(), value.bytes().data(),
                 value.bytes().size());
   }
@@ -156,15 +156,10 @@ class Run {
     }
     const auto address = reinterpret_cast<std::uintptr_t>(array.bytes().data());
     if ((is_written && array.shared()) || address % parameter.alignment != 0) {
-      const Array copy = ir::Global{"",
-                                    ir::Scalar::I8,
-                                    {0},
-                                    std::ssize(array.bytes()),
-                                    static_cast<ir::Bits>(parameter.alignment)}
-                             .allocate();
+      Array copy(array.type(), array.shape(),
+                 allocate_aligned(array.bytes().size(), parameter.alignment));
       std::ranges::copy(array.bytes(), copy.bytes().begin());
-      array =
-          Array(array.type(), array.shape(), {std::make_shared<Array>(copy), copy.bytes().data()});
+      array = std::move(copy);
     }
     add_buffer(name, std::move(array), is_written);
     sizes.insert(sizes.end(), strides.begin(), strides.end());
@@ -230,6 +225,13 @@ class Run {
   std::map<std::string, std::pair<Shape, Shape>> strided_;
 };
 
+[[noreturn]] void refuse_basic_flags() {
+  throw Error(
+      "--checks and --assume-aligned are for BASIC; bytecode keeps the checks and promises that it "
+      "has",
+      ErrorKind::Usage);
+}
+
 class Bytecode final : public FrontEnd {
  public:
   explicit Bytecode(ir::Module module) : module_(std::move(module)) {}
@@ -256,11 +258,7 @@ class Bytecode final : public FrontEnd {
   }
 
   ir::Module module(const CompileOptions& options) const override {
-    if (options.checks || !options.assume_aligned.empty())
-      throw Error(
-          "--checks and --assume-aligned are for BASIC; bytecode keeps the checks and promises "
-          "that it has",
-          ErrorKind::Usage);
+    if (options.checks || !options.assume_aligned.empty()) refuse_basic_flags();
     return module_;
   }
 
@@ -272,7 +270,7 @@ class Bytecode final : public FrontEnd {
   }
 
   RunResult run(Arrays inputs, const RunOptions& options) const override {
-    if (options.gpu_checks) module({.checks = true});
+    if (options.gpu_checks) refuse_basic_flags();
     return Run(module_, std::move(inputs), options).run();
   }
 

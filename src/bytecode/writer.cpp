@@ -121,7 +121,7 @@ class FunctionWriter {
   }
 
   static bool is_present(const ir::Op& op, const ir::AttrSpec& spec) {
-    return !spec.optional || std::ranges::count(op.attributes, spec.key, &ir::Attribute::key) > 0;
+    return !spec.optional || op.has(spec.key);
   }
 
   void flags(const ir::Op& op, const Layout& layout) {

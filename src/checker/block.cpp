@@ -165,12 +165,8 @@ Tile Block::compute(const Operands& in) {
 Tile Block::allocate(const Operands& in) {
   Array& array = allocations_[&in.op];
   state_.memory.remove_local(array);
-  array = ir::Global{"",
-                     in.result().element,
-                     {0},
-                     in.op.integer(Attr::Count),
-                     static_cast<Bits>(in.op.integer(Attr::Alignment))}
-              .allocate();
+  array = ir::allocate_elements(in.result().element, in.op.integer(Attr::Count),
+                                in.op.integer(Attr::Alignment));
   state_.memory.add_local(array);
   return {1, address_of(array.bytes().data())};
 }

@@ -116,7 +116,7 @@ std::string to_string(const Promise& promise) {
 
 std::string attribute_text(const Kernel& kernel, const Op& op, const AttrSpec& spec) {
   const AttrInfo& about = info(spec.key);
-  if (spec.optional && std::ranges::count(op.attributes, spec.key, &Attribute::key) == 0) return {};
+  if (spec.optional && !op.has(spec.key)) return {};
   const std::int64_t number = op.integer(spec.key);
   const Shape& list = op.list(spec.key);
   const auto truth = [](std::int64_t flag) { return literal(flag, Scalar::I1); };

@@ -1,5 +1,9 @@
 #include "ir/device.h"
 
+#include <cstring>
+
+#include "support/memory.h"
+
 namespace tilework::ir {
 
 std::vector<Bits> host_arguments(const Launch& launch, const Bindings& bindings) {
@@ -14,10 +18,30 @@ std::vector<Bits> host_arguments(const Launch& launch, const Bindings& bindings)
   return arguments;
 }
 
+Array allocate_elements(Scalar element, std::int64_t count, std::uint64_t alignment) {
+  if (bit_width(element) == 4) count = (count + 1) / 2;
+  return {dtype_of(element), {count}, allocate_aligned(count * byte_size(element), alignment)};
+}
+
 std::vector<Array> allocate_globals(const Module& module) {
   std::vector<Array> globals;
   globals.reserve(module.globals.size());
-  for (const Global& global : module.globals) globals.push_back(global.allocate());
+  for (const Global& global : module.globals) {
+    std::byte* first =
+        globals.emplace_back(allocate_elements(global.element, global.count, global.alignment))
+            .bytes()
+            .data();
+    const bool packed = bit_width(global.element) == 4;
+    const std::int64_t width = byte_size(global.element);
+    for (std::int64_t i = 0; i < global.count; ++i) {
+      const Bits& bits = global.values[global.values.size() == 1 ? 0 : i];
+      if (packed) {
+        first[i / 2] |= static_cast<std::byte>(bits << (i % 2 * 4));
+      } else {
+        std::memcpy(first + i * width, &bits, width);
+      }
+    }
+  }
   return globals;
 }
 

@@ -55,6 +55,9 @@ struct HostLaunch {
 /// The bits of each argument of a launch on the host: a scalar's value or a buffer's address.
 std::vector<Bits> host_arguments(const Launch& launch, const Bindings& bindings);
 
+/// Zeros. Two 4-bit elements share a byte.
+Array allocate_elements(Scalar element, std::int64_t count, std::uint64_t alignment);
+/// With their first values.
 std::vector<Array> allocate_globals(const Module& module);
 
 [[noreturn]] void throw_interrupted();

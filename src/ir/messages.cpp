@@ -118,8 +118,7 @@ std::string assert_text(const Kernel& kernel, const Op& check, std::int64_t lane
   }
   std::string message = printable(check.string(Attr::Message)) + detail;
   // A front end's own checks name their faults.
-  if (check.find<std::string>(Attr::Detail) == nullptr)
-    message = "failed assert" + (message.empty() ? "" : ": " + message);
+  if (!check.has(Attr::Detail)) message = "failed assert" + (message.empty() ? "" : ": " + message);
   return message + at_element(kernel.type(check.operand(Role::Condition)).shape, lane);
 }
 

@@ -1,9 +1,6 @@
 #include "ir/module.h"
 
 #include <algorithm>
-#include <cstring>
-
-#include "support/memory.h"
 
 namespace tilework::ir {
 namespace {
@@ -41,6 +38,8 @@ Values Op::all_operands() const {
   return all;
 }
 
+bool Op::has(Attr key) const { return std::ranges::count(attributes, key, &Attribute::key) > 0; }
+
 std::int64_t Op::integer(Attr key) const {
   if (const auto* value = find<std::int64_t>(key)) return *value;
   const auto spec = std::ranges::find(info().attributes, key, &AttrSpec::key);
@@ -62,24 +61,6 @@ std::span<const Value> Op::carried() const {
 Value Kernel::add_value(Type type) {
   types.push_back(std::move(type));
   return {static_cast<std::uint32_t>(types.size() - 1)};
-}
-
-Array Global::allocate() const {
-  const bool packed = bit_width(element) == 4;
-  const std::int64_t width = byte_size(element);
-  const std::int64_t bytes = packed ? (count + 1) / 2 : count * width;
-  const std::shared_ptr<std::byte> block = allocate_zeroed(bytes + alignment);
-  std::byte* first =
-      block.get() + (0 - reinterpret_cast<Bits>(block.get())) % std::max<Bits>(alignment, 1);
-  for (std::int64_t i = 0; i < count; ++i) {
-    const Bits& bits = values[values.size() == 1 ? 0 : i];
-    if (packed) {
-      first[i / 2] |= static_cast<std::byte>(bits << (i % 2 * 4));
-    } else {
-      std::memcpy(first + i * width, &bits, width);
-    }
-  }
-  return {dtype_of(element), {bytes / width}, {block, first}};
 }
 
 std::size_t Module::global_index(std::string_view name) const {

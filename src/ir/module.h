@@ -61,6 +61,7 @@ struct Op {
   Values all_operands() const;
   Value result() const { return results.front(); }
 
+  bool has(Attr key) const;
   /// Null if the attribute is absent, or has another form.
   template <typename T>
   const T* find(Attr key) const {
@@ -121,9 +122,6 @@ struct Global {
   std::uint64_t alignment = 0;
   bool is_private = false;
   bool is_constant = false;
-
-  /// Its bytes, with their first values.
-  Array allocate() const;
 };
 
 struct Module {

@@ -70,7 +70,7 @@ Fault token_ordered_fault(const TypedOp& t) {
     return "must move a tile of its address's element type and shape";
   if (op.info().op_class == OpClass::Update) {
     if (const Fault fault = atomic(t, data.element); !fault.empty()) return fault;
-  } else if ((op.order() == Order::Weak) != (op.find<std::int64_t>(Attr::Scope) == nullptr)) {
+  } else if ((op.order() != Order::Weak) != op.has(Attr::Scope)) {
     return "must have a scope unless it is weak";
   }
   if (op.opcode == Opcode::LoadView || op.opcode == Opcode::StoreView ||
