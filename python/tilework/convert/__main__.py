@@ -1,0 +1,8 @@
+"""`python -m tilework.convert`."""
+
+import sys
+
+from ._command import main
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
