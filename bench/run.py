@@ -15,6 +15,8 @@ from cutile import CutileBench
 from kernels import KernelBench
 from measuring import BUILD, Bench, Row
 
+from tosa import TosaBench
+
 
 def main() -> None:
     groups: dict[str, Callable[[Path, int, int], Iterator[Row]]] = {
@@ -22,6 +24,7 @@ def main() -> None:
         "vector_add": lambda *setup: KernelBench(*setup).vector_add(),
         "latency": lambda *setup: KernelBench(*setup).latency(),
         "cutile": lambda *setup: CutileBench(*setup).rows(),
+        "tosa": lambda *setup: TosaBench(*setup).rows(),
         "inspect": lambda *setup: InspectBench(*setup).libraries("cublas", "cublasLt"),
         "inspect_more": lambda *setup: InspectBench(*setup).libraries("cusparse", "nccl"),
     }

@@ -36,6 +36,7 @@ def lower_pytorch(
     else:
         program = export_module(model, examples, batch)
     check_stateless(program)
+    program = with_plain_outputs(program)
     inputs = [node.name for node in input_nodes(program)]
     outputs = output_names(program)
     if samples is not None:
@@ -160,8 +161,31 @@ def check_stateless(program: Any) -> None:
         )
 
 
+def is_plain(node: Any) -> bool:
+    """The back end lays a port out as it lies in memory, which may not be as it is indexed."""
+    value: Any = node.meta.get("val") if isinstance(node, torch.fx.Node) else None
+    return not torch.is_tensor(value) or bool(value.is_contiguous())
+
+
+def with_plain_outputs(program: Any) -> Any:
+    if all(map(is_plain, program.graph.output_node().args[0])):
+        return program
+    module = module_of(program)
+    output = module.graph.output_node()
+    for node in output.all_input_nodes:
+        if not is_plain(node):
+            with module.graph.inserting_before(output):
+                layout = {"memory_format": torch.contiguous_format}
+                copy = module.graph.call_function(torch.ops.aten.clone.default, (node,), layout)
+            output.replace_input_with(node, copy)
+    module.recompile()
+    return export(module, *arguments(program, fixed_inputs(program, None)))
+
+
 def name_of(node: Any) -> str:
-    return str(getattr(node.target, "_op", None) or node.target)
+    """An operator's name, whether or not ExecuTorch has wrapped it."""
+    wrapped = getattr(node.target, "_op", None)
+    return str(wrapped if isinstance(wrapped, torch._ops.OpOverload) else node.target)
 
 
 def is_quantized(program: Any) -> bool:
@@ -224,6 +248,10 @@ def extract(program: Any, input_names: list[str], output_names: list[str]) -> Lo
         item = node.args[0] if quantized else node
         if item not in delegate.users:
             raise Error(f"{name} is an input or a constant, and no result of TOSA's", "input")
+        if not is_plain(item):
+            raise Error(
+                f"{name} would leave the TOSA graph with its axes in another order", "input"
+            )
         if any(port.position == item.args[1] for port in outputs):
             raise Error(f"{name} repeats an earlier output; return each tensor once", "input")
         quantization = quantization_of(node) if quantized else None

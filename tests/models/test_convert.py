@@ -1,0 +1,139 @@
+"""`tilework convert`, judged by the reference model, so that no fault of ours hides another."""
+
+import hashlib
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+import tilework
+from model_tools import scales
+from numpy.testing import assert_array_equal
+from tilework.convert import convert
+
+
+def files(tools):
+    return sorted(path.name for path in tools.folder.iterdir() if path.name != ".path")
+
+
+def test_inputs_and_outputs_keep_their_names_and_order(tools):
+    said = tools.convert(tools.tflite("two_by_two"), "-o", "m.tosa", "--batch", 3)
+    assert said.splitlines() == [
+        "input  b: f32[3, 4]",
+        "input  a: f32[3, 4]",
+        "output product: f32[3, 4]",
+        "output a_b: f32[3, 4]",
+        "wrote m.tosa",
+    ]
+    a, b = np.random.default_rng(0).standard_normal((2, 1, 3, 4), np.float32)
+    assert_array_equal(tools.oracle("reference", "m.tosa", b, a), [a * b, a - b])
+
+
+@pytest.mark.parametrize("batch", [None, 5])
+def test_inner_shapes_follow_the_batch(tools, batch):
+    options = ["--batch", batch] if batch else []
+    tools.convert(tools.tflite("batch_folded_into_rows"), "-o", "m.tosa", *options)
+    x = np.random.default_rng(0).standard_normal((1, batch or 1, 6), np.float32)
+    (y,) = tools.oracle("reference", "m.tosa", x)
+    assert_array_equal(y, abs(x).reshape(1, -1, 2), strict=True)
+
+
+def test_weights_after_the_flatbuffer_are_kept(tools):
+    tools.convert(tools.tflite("appended_weights"), "-o", "m.tosa")
+    (y,) = tools.oracle("reference", "m.tosa", np.full((1, 1, 4), 2, np.float32))
+    assert_array_equal(y, [[[2, 4, 6, 8]]])
+
+
+def test_unsigned_ports_become_signed_with_the_same_meaning(tools):
+    said = tools.convert(tools.tflite("unsigned"), "-o", "m.tosa")
+    assert "warning: x is uint8 in the model and int8 in TOSA" in said
+    assert scales(tools.folder / "m.tosa") == {
+        "schema": 1,
+        "model_sha256": hashlib.sha256((tools.folder / "m.tosa").read_bytes()).hexdigest(),
+        "inputs": {"x": {"scale": 0.5, "zero_point": 100 - 128}},
+        "outputs": {"y": {"scale": 1.0, "zero_point": 108 - 128}},
+    }
+    x = np.arange(256).reshape(1, 1, 256)
+    (expected,) = tools.oracle("litert", "unsigned.tflite", x.astype(np.uint8))
+    (y,) = tools.oracle("reference", "m.tosa", (x - 128).astype(np.int8))
+    assert_array_equal(y.astype(int) + 128, expected)
+
+
+def test_a_float_model_removes_stale_scales(tools):
+    (tools.folder / "m.tosa.json").write_text("{}")
+    tools.python("-m", "tilework.convert", tools.tflite("fixed"), "-o", "m.tosa", "--batch", 2)
+    assert files(tools) == ["fixed.tflite", "m.tosa"]
+
+
+def test_the_function(tools):
+    call = f"convert({tools.tflite('unsigned')!r}, 'm.tosa').inputs"
+    done = tools.python("-c", f"from tilework.convert import convert; print(*{call})")
+    assert done.stdout == (
+        "Tensor(name='x', shape=(1, 256), dtype='i8', "
+        "quantization=Quantization(scale=0.5, zero_point=-28))\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("case", "options", "status", "message"),
+    [
+        ("unsupported", [], 1, "these are left out: CUMSUM\n"),
+        ("custom", [], 1, "these are left out: MyDetector\n"),
+        ("two_signatures", [], 1, "2 signatures (encode, decode)"),
+        ("dynamic_width", [], 1, "input x is [?, ?, 3], but only the batch may be dynamic"),
+        (
+            "fixed",
+            ["--batch", 3],
+            2,
+            "--batch is 3, but the model's shapes are fixed (x is [2, 4])",
+        ),
+        ("fixed", ["--batch", 0], 2, "--batch is 0"),
+        ("fixed", ["--batch", "many"], 2, "invalid int value: 'many'"),
+        ("fixed", ["--int8"], 2, "--int8 needs --calibration"),
+        ("fixed", ["--calibration", "c.npy"], 2, "no effect without --int8"),
+        ("fixed", ["--int8", "--calibration", "c.npy"], 2, "--int8 is for PyTorch models"),
+        ("fixed", ["-o", "fixed.tflite"], 2, "is the model itself"),
+        ("fixed", ["-o", "absent/m.tosa"], 1, "there is no folder absent"),
+        ("fixed", ["-o", "."], 1, "not a regular file"),
+    ],
+)
+def test_a_refusal_leaves_the_old_files(tools, case, options, status, message):
+    old = [tools.folder / "m.tosa", tools.folder / "m.tosa.json"]
+    for path in old:
+        path.write_text("old")
+    assert message in tools.convert(tools.tflite(case), "-o", "m.tosa", *options, status=status)
+    assert [path.read_text() for path in old] == ["old", "old"]
+    assert len(files(tools)) == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "cannot read m.tflite: No such file"),
+        (b"", "neither a TFLite model nor a .pt2 archive"),
+        (b"\0\0\0\0TOSA", "is a TOSA file already"),
+        (b"\xff\xff\xff\0TFL3" + bytes(64), "LiteRT cannot load m.tflite"),
+    ],
+)
+def test_a_file_that_is_no_model(tools, content, message):
+    if content is not None:
+        (tools.folder / "m.tflite").write_bytes(content)
+    assert message in tools.convert("m.tflite", "-o", "m.tosa", status=1)
+
+
+@pytest.mark.parametrize("extra", ["tflite", "pytorch"])
+def test_a_missing_extra_is_named(tmp_path, extra):
+    """The environment of these tests has neither extra."""
+    (tmp_path / "tflite").write_bytes(b"\0\0\0\0TFL3")
+    with zipfile.ZipFile(tmp_path / "pytorch", "w") as archive:
+        archive.writestr("model/archive_format", "pt2")
+    command = [sys.executable, "-m", "tilework", "convert", extra, "-o", "m.tosa"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 3
+    assert done.stderr.endswith(f"run: pip install 'tilework[{extra}]'\n")
+
+
+def test_the_function_refuses_other_objects(tmp_path):
+    with pytest.raises(tilework.Error, match="the model is a bytes, but must be a path"):
+        convert(b"model", tmp_path / "m.tosa")
