@@ -10,6 +10,7 @@ using llvm::Value;
 
 /// The fences around an op give it its order.
 constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+constexpr std::int64_t vectors_per_copy = 4;
 
 Value* as_integer(Emitter& e, Value* value) {
   return e.b.CreateBitCast(value, e.b.getIntNTy(value->getType()->getScalarSizeInBits()));
@@ -43,48 +44,70 @@ Value* add_float_atomically(Emitter& e, ir::Scalar element, Value* address, Valu
   return old;
 }
 
+/// What is known of an access through pointers along one axis.
+struct Pattern {
+  bool consecutive = true;
+  bool whole = true;  ///< Consecutive, and the mask takes all of a run or none of it.
+};
+
+Pattern pattern_along(const Emitter& e, const ir::Op& op, int axis) {
+  if (axis < 0) return {};
+  const ir::Value mask = op.operand(Role::Mask);
+  const bool consecutive = is_consecutive(e.kernel, e.plan, op.operand(Role::Address), axis);
+  return {consecutive, consecutive && (!mask || is_uniform(e.kernel, e.plan, mask, axis))};
+}
+
 /// A run of a load or a store through pointers.
 class PointerRun {
  public:
-  PointerRun(Emitter& e, const ir::Op& op, const Run& run)
+  PointerRun(Emitter& e, const ir::Op& op, const Run& run, Pattern pattern)
       : e_(e),
         op_(op),
         run_(run),
         reader_(e),
         type_(ir::Type::tile(e.type(op.operand(Role::Address)).element)),
         alignment_(type_.element_size()),
-        consecutive_(run.lanes == 1 ||
-                     is_consecutive(e.kernel, e.plan, op.operand(Role::Address), run.axis)),
-        address_(reader_.read(op.operand(Role::Address), consecutive_ ? Run{run.index} : run)),
-        mask_(operand(Role::Mask)) {}
+        pattern_(pattern),
+        address_(
+            reader_.read(op.operand(Role::Address), pattern.consecutive ? Run{run.index} : run)),
+        mask_(op.operand(Role::Mask)
+                  ? reader_.read(op.operand(Role::Mask), pattern.whole ? Run{run.index} : run)
+                  : nullptr) {}
 
   Value* load() {
     llvm::Type* stored = memory_type(e_, type_, run_.lanes);
     Value* padding = operand(Role::Padding);
     padding =
         padding != nullptr ? to_memory(e_, padding, type_) : llvm::Constant::getNullValue(stored);
+    const auto plain = [&] { return e_.b.CreateAlignedLoad(stored, address_, alignment_); };
+    const auto masked = [&] {
+      return e_.b.CreateMaskedLoad(stored, address_, alignment_, mask_, padding);
+    };
     Value* loaded = nullptr;
-    if (!consecutive_) {
+    if (!pattern_.consecutive) {
       loaded = e_.b.CreateMaskedGather(stored, address_, alignment_, mask_, padding);
-    } else if (mask_ != nullptr && run_.lanes > 1) {
-      loaded = e_.b.CreateMaskedLoad(stored, address_, alignment_, mask_, padding);
+    } else if (pattern_.whole) {
+      loaded = if_active(padding, plain);
     } else {
-      loaded =
-          if_active(padding, [&] { return e_.b.CreateAlignedLoad(stored, address_, alignment_); });
+      loaded = masks_slowly() ? either(e_.b.CreateAndReduce(mask_), plain, masked) : masked();
     }
     return from_memory(e_, loaded, type_);
   }
 
   void store() {
     Value* stored = to_memory(e_, operand(Role::Source), type_);
-    if (!consecutive_) {
+    const auto plain = [&] { return e_.b.CreateAlignedStore(stored, address_, alignment_); };
+    const auto masked = [&] { return e_.b.CreateMaskedStore(stored, address_, alignment_, mask_); };
+    if (!pattern_.consecutive) {
       e_.b.CreateMaskedScatter(stored, address_, alignment_, mask_);
     } else if (mask_ == nullptr) {
-      e_.b.CreateAlignedStore(stored, address_, alignment_);
-    } else if (run_.lanes > 1) {
-      e_.b.CreateMaskedStore(stored, address_, alignment_, mask_);
+      plain();
+    } else if (pattern_.whole) {
+      e_.when(mask_, plain);
+    } else if (masks_slowly()) {
+      either(e_.b.CreateAndReduce(mask_), plain, masked);
     } else {
-      e_.when(mask_, [&] { e_.b.CreateAlignedStore(stored, address_, alignment_); });
+      masked();
     }
   }
 
@@ -106,14 +129,29 @@ class PointerRun {
     return op_.operand(role) ? reader_.read(op_.operand(role), run_) : nullptr;
   }
 
-  Value* if_active(Value* otherwise, const std::function<Value*()>& access) {
-    if (mask_ == nullptr) return access();
-    Value* value = nullptr;
-    const auto [taken, skipped] = e_.when(mask_, [&] { value = access(); });
-    llvm::PHINode* result = e_.b.CreatePHI(otherwise->getType(), 2);
-    result->addIncoming(value, taken);
-    result->addIncoming(otherwise, skipped);
+  /// Few processors have masked moves of elements this narrow, so they go lane by lane.
+  bool masks_slowly() const { return type_.element_size() < 4; }
+
+  Value* either(Value* condition, const std::function<Value*()>& first,
+                const std::function<Value*()>& second) {
+    const std::array branches = {e_.new_block(), e_.new_block()};
+    llvm::BasicBlock* after = e_.new_block();
+    e_.b.CreateCondBr(condition, branches[0], branches[1]);
+    llvm::PHINode* result = nullptr;
+    for (std::size_t i = 0; i < branches.size(); ++i) {
+      e_.b.SetInsertPoint(branches[i]);
+      Value* value = i == 0 ? first() : second();
+      if (i == 0 && !value->getType()->isVoidTy())
+        result = llvm::IRBuilder<>(after).CreatePHI(value->getType(), 2);
+      if (result != nullptr) result->addIncoming(value, e_.b.GetInsertBlock());
+      e_.b.CreateBr(after);
+    }
+    e_.b.SetInsertPoint(after);
     return result;
+  }
+
+  Value* if_active(Value* otherwise, const std::function<Value*()>& access) {
+    return mask_ == nullptr ? access() : either(mask_, access, [&] { return otherwise; });
   }
 
   Emitter& e_;
@@ -122,7 +160,7 @@ class PointerRun {
   Reader reader_;
   ir::Type type_;
   llvm::Align alignment_;
-  bool consecutive_;
+  Pattern pattern_;
   Value* address_;
   Value* mask_;
 };
@@ -158,8 +196,17 @@ Value* update_atomically(Emitter& e, const ir::Op& op, Value* address, Value* op
 }
 
 void emit_pointer_access(Emitter& e, const ir::Op& op) {
+  const ir::Type& type = e.type(op.operand(Role::Address));
+  const bool updates = op.info().op_class == ir::OpClass::Update;
+  const Pattern pattern = pattern_along(e, op, updates ? -1 : vector_axis(type.shape));
+  // A load of whole runs is a plain copy, with nothing fused into it.
+  const bool copies =
+      pattern.whole && op.opcode == Opcode::LoadPtr && type.element != ir::Scalar::I1;
+  const std::int64_t lanes =
+      copies ? vectors_per_copy * e.target.vector_bytes / ir::byte_size(type.element)
+             : native_lanes(e);
   const auto access = [&](const Run& run) {
-    PointerRun pointers(e, op, run);
+    PointerRun pointers(e, op, run, pattern);
     if (op.opcode == Opcode::StorePtr) {
       pointers.store();
     } else {
@@ -167,8 +214,7 @@ void emit_pointer_access(Emitter& e, const ir::Op& op) {
              op.opcode == Opcode::LoadPtr ? pointers.load() : pointers.update());
     }
   };
-  for_each_run(e, e.type(op.operand(Role::Address)).shape, access,
-               op.info().op_class == ir::OpClass::Update ? 1 : native_lanes(e));
+  for_each_run(e, type.shape, access, updates ? 1 : lanes);
 }
 
 void emit_print(Emitter& e, const ir::Op& op) {

@@ -1,5 +1,8 @@
 // Matrix products. The right operand is packed into panels a few vectors wide. A micro-kernel then
-// keeps a strip of rows of one panel's sums in registers while it runs over k.
+// keeps a strip of rows of one panel's sums in registers while it runs over k. Bytes are widened to
+// 16 bits and taken two steps of k at a time, which is exact and is one instruction on x86.
+#include <llvm/Analysis/VectorUtils.h>
+
 #include "cpu/emitter.h"
 #include "support/memory.h"
 
@@ -17,6 +20,9 @@ constexpr std::int64_t unrolled_depth = 4;
 constexpr std::int64_t smallest_scaled_group = 16;
 // The processor follows a longer row by itself.
 constexpr std::int64_t max_prefetched_row_bytes = 512;
+// Up to here, the rows of a dense right operand do not crowd each other out of the nearest cache.
+constexpr std::int64_t max_unpacked_row_bytes = 256;
+constexpr std::int64_t max_unpacked_bytes = 16384;
 
 class Product {
  public:
@@ -29,6 +35,7 @@ class Product {
         rows_(e.type(op.result()).shape.end()[-2]),
         columns_(e.type(op.result()).shape.back()),
         depth_(e.type(op.operand(Role::Lhs)).shape.back()),
+        fold_(op.opcode == ir::Opcode::MmaI && depth_ > 1 ? 2 : 1),
         lanes_(std::min<std::int64_t>(columns_, e.target.vector_bytes / number_.element_size())),
         panel_(std::min(columns_, lanes_ * e.target.vector_registers / 8)) {}
 
@@ -46,7 +53,7 @@ class Product {
         });
       }
       prepare_lhs();
-      pack_rhs();
+      if (!reads_rhs_in_place()) pack_rhs();
       predict_rhs();
       // A last strip of two rows would have too few sums to hide the latency of their additions.
       const std::int64_t rest =
@@ -63,7 +70,9 @@ class Product {
  private:
   /// The current batch's matrix, of a tile that is in memory.
   TileRef matrix(ir::Value value) {
-    TileRef tile = location(e_, value);
+    const std::optional<std::size_t> offset = e_.plan.stored_at(value);
+    TileRef tile =
+        offset ? dense(e_, e_.scratch(*offset), e_.type(value).shape) : location(e_, value);
     if (batch_ == nullptr) return tile;
     return {address_of(e_, tile, e_.type(value), {batch_}), {tile.strides[1], tile.strides[2]}};
   }
@@ -79,7 +88,10 @@ class Product {
     return role == Role::Lhs ? splat(e_, wide, lanes) : wide;
   }
 
-  /// A run of one of the factors, in the type of the sums.
+  /// The type in which the factors are multiplied.
+  ir::Type factor_type() const { return fold_ == 2 ? ir::Type::tile(ir::Scalar::I16) : number_; }
+
+  /// A run of one of the factors, in that type.
   Value* factor(Role role, Run run) {
     if (batch_ != nullptr) {
       run.index.insert(run.index.begin(), batch_);
@@ -92,7 +104,7 @@ class Product {
       return op_.opcode == ir::Opcode::MmaScaled ? b_.CreateFMul(wide, scale(role, run)) : wide;
     }
     const bool is_signed = op_.flag(role == Role::Lhs ? ir::Attr::Signed : ir::Attr::RhsSigned);
-    return b_.CreateIntCast(elements, register_type(e_, number_, run.lanes), is_signed);
+    return b_.CreateIntCast(elements, register_type(e_, factor_type(), run.lanes), is_signed);
   }
 
   Value* temporary(std::int64_t elements) {
@@ -102,7 +114,18 @@ class Product {
   /// The left operand is only read one element at a time, so any layout will do.
   bool reads_lhs_in_place() const {
     const ir::Value lhs = op_.operand(Role::Lhs);
-    return e_.plan.form(lhs) != Form::Fused && e_.type(lhs).element == number_.element;
+    return (e_.plan.form(lhs) == Form::Window || e_.plan.stored_at(lhs)) &&
+           e_.type(lhs).element == number_.element;
+  }
+
+  /// Packing does not pay for a single strip, nor for a small tile that is dense already.
+  bool reads_rhs_in_place() {
+    if (rows_ <= short_strip_rows) return true;
+    const ir::Value rhs = op_.operand(Role::Rhs);
+    const std::int64_t row_bytes = columns_ * number_.element_size();
+    return e_.plan.form(rhs) != Form::Fused && e_.type(rhs).element == number_.element &&
+           row_bytes <= max_unpacked_row_bytes && depth_ * row_bytes <= max_unpacked_bytes &&
+           matrix(rhs).strides == LlvmValues{e_.index(columns_), e_.index(1)};
   }
 
   void prepare_lhs() {
@@ -110,26 +133,62 @@ class Product {
       lhs_ = matrix(op_.operand(Role::Lhs));
       return;
     }
-    lhs_ = dense(e_, temporary(rows_ * depth_), {rows_, depth_});
+    lhs_ = dense(e_, temporary(rows_ * steps()), {rows_, steps()});
+    const TileRef factors = dense(e_, lhs_.data, {rows_, depth_});
     for_each_run(
         e_, {rows_, depth_},
-        [&](const Run& run) { write(e_, lhs_, number_, run, factor(Role::Lhs, run)); },
-        op_.opcode == ir::Opcode::MmaScaled ? smallest_scaled_group : 0);
+        [&](const Run& run) { write(e_, factors, factor_type(), run, factor(Role::Lhs, run)); },
+        op_.opcode == ir::Opcode::MmaScaled ? smallest_scaled_group : 2 * fold_ * native_lanes(e_));
   }
 
-  Value* packed(Value* column, Value* k) {
-    return address_of(e_, {panels_, {e_.index(depth_), e_.index(panel_)}}, number_, {column, k});
+  std::int64_t steps() const { return depth_ / fold_; }
+
+  Value* packed(Value* column, Value* step) {
+    return address_of(e_, {panels_, {e_.index(steps()), e_.index(panel_)}}, number_,
+                      {column, step});
+  }
+
+  /// One step's row of the panel that starts at the column, in the type of the sums.
+  Value* panel_row(Value* column, Value* step) {
+    const auto lanes = static_cast<unsigned>(panel_);
+    const auto row = [&](Value* k) {
+      return factor(Role::Rhs, {{k, column}, lanes > 1 ? 1 : -1, lanes});
+    };
+    if (fold_ == 1) return row(step);
+    Value* even = b_.CreateShl(step, 1);
+    llvm::Type* halves = llvm::FixedVectorType::get(b_.getInt16Ty(), lanes);
+    Value* first = b_.CreateBitCast(row(even), halves);
+    Value* second = b_.CreateBitCast(row(b_.CreateAdd(even, e_.index(1))), halves);
+    return b_.CreateBitCast(
+        b_.CreateShuffleVector(first, second, llvm::createInterleaveMask(lanes, 2)),
+        register_type(e_, number_, lanes));
   }
 
   void pack_rhs() {
-    panels_ = temporary(depth_ * columns_);
-    e_.repeat(depth_, 1, [&](Value* k) {
+    panels_ = temporary(steps() * columns_);
+    e_.repeat(steps(), 1, [&](Value* step) {
       e_.repeat(columns_, panel_, [&](Value* column) {
-        Value* row =
-            factor(Role::Rhs, {{k, column}, panel_ > 1 ? 1 : -1, static_cast<unsigned>(panel_)});
-        b_.CreateAlignedStore(row, packed(column, k), alignment());
+        b_.CreateAlignedStore(panel_row(column, step), packed(column, step), alignment());
       });
     });
+  }
+
+  /// The same row as native vectors.
+  LlvmValues panel_vectors(Value* column, Value* step) {
+    const auto lanes = static_cast<unsigned>(lanes_);
+    Value* row = panels_ != nullptr ? packed(column, step) : panel_row(column, step);
+    LlvmValues vectors;
+    for (unsigned first = 0; first < panel_; first += lanes) {
+      if (panels_ != nullptr) {
+        vectors.push_back(
+            b_.CreateAlignedLoad(register_type(e_, number_, lanes), plus(row, first), alignment()));
+      } else {
+        vectors.push_back(lanes == panel_ ? row
+                                          : b_.CreateShuffleVector(
+                                                row, llvm::createSequentialMask(first, lanes, 0)));
+      }
+    }
+    return vectors;
   }
 
   llvm::Align alignment() const { return llvm::Align(lanes_ * number_.element_size()); }
@@ -192,18 +251,33 @@ class Product {
       }
       prefetch_for_later(row, height);
       e_.repeat(columns_, panel_, [&](Value* column) {
-        micro_kernel(lhs_rows, packed(column, e_.index(0)),
-                     address_of(e_, sums_, number_, {row, column}));
+        micro_kernel(lhs_rows, column, address_of(e_, sums_, number_, {row, column}));
       });
     });
   }
 
+  /// In each lane, the sum of the products of the lower halves and of the upper halves.
+  Value* multiply_pairs(Value* x, Value* y) {
+    const auto lanes = static_cast<unsigned>(lanes_);
+    const auto halves = [&](Value* pairs) {
+      return b_.CreateSExt(
+          b_.CreateBitCast(pairs, llvm::FixedVectorType::get(b_.getInt16Ty(), 2 * lanes)),
+          register_type(e_, number_, 2 * lanes));
+    };
+    Value* left = halves(x);
+    Value* products = b_.CreateMul(left, halves(y));
+    Value* lower = b_.CreateShuffleVector(products, llvm::createStrideMask(0, 2, lanes));
+    Value* upper = b_.CreateShuffleVector(products, llvm::createStrideMask(1, 2, lanes));
+    return b_.CreateBitCast(b_.CreateAdd(lower, upper), x->getType());
+  }
+
   Value* multiply_add(Value* x, Value* y, Value* sum) {
-    if (!ir::is_float(number_.element)) return b_.CreateAdd(sum, b_.CreateMul(x, y));
+    if (!ir::is_float(number_.element))
+      return b_.CreateAdd(sum, fold_ == 2 ? multiply_pairs(x, y) : b_.CreateMul(x, y));
     return b_.CreateIntrinsic(llvm::Intrinsic::fmuladd, {sum->getType()}, {x, y, sum});
   }
 
-  void micro_kernel(const LlvmValues& lhs_rows, Value* panel, Value* corner) {
+  void micro_kernel(const LlvmValues& lhs_rows, Value* first_column, Value* corner) {
     llvm::Type* element = register_type(e_, number_);
     llvm::Type* vector = register_type(e_, number_, static_cast<unsigned>(lanes_));
     LlvmValues places;
@@ -214,15 +288,11 @@ class Product {
         sums.push_back(b_.CreateAlignedLoad(vector, places.back(), alignment()));
       }
     }
-    const std::int64_t unrolled = std::min(depth_, unrolled_depth);
-    sums = e_.fold(depth_, unrolled, sums, [&](Value* first, LlvmValues state) {
+    const std::int64_t unrolled = std::min(steps(), unrolled_depth / fold_);
+    sums = e_.fold(steps(), unrolled, sums, [&](Value* first, LlvmValues state) {
       for (std::int64_t i = 0; i < unrolled; ++i) {
         Value* k = b_.CreateNSWAdd(first, e_.index(i));
-        Value* panel_row = b_.CreateGEP(element, panel, b_.CreateMul(k, e_.index(panel_)));
-        LlvmValues right;
-        for (std::int64_t column = 0; column < panel_; column += lanes_) {
-          right.push_back(b_.CreateAlignedLoad(vector, plus(panel_row, column), alignment()));
-        }
+        const LlvmValues right = panel_vectors(first_column, k);
         auto sum = state.begin();
         for (Value* row : lhs_rows) {
           Value* left =
@@ -248,6 +318,7 @@ class Product {
   std::int64_t rows_;
   std::int64_t columns_;
   std::int64_t depth_;
+  std::int64_t fold_;  // How many elements along k make one step.
   std::int64_t lanes_;
   std::int64_t panel_;  // Its width in elements.
   Value* batch_ = nullptr;

@@ -56,4 +56,8 @@ bool is_consecutive(const ir::Kernel& kernel, const Plan& plan, ir::Value pointe
   return Slopes(kernel, plan).along(pointers, axis) == 1;
 }
 
+bool is_uniform(const ir::Kernel& kernel, const Plan& plan, ir::Value tile, int axis) {
+  return Slopes(kernel, plan).along(tile, axis) == 0;
+}
+
 }  // namespace tilework::cpu
