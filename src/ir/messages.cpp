@@ -110,6 +110,10 @@ std::string print_text(const Kernel& kernel, const Op& print,
   return out += format;
 }
 
+bool gives_own_index(const Op& op) {
+  return op.has(Attr::Detail) && op.string(Attr::Detail).ends_with(']');
+}
+
 std::string assert_text(const Kernel& kernel, const Op& check, std::int64_t lane,
                         std::span<const std::int64_t> details) {
   std::string detail = check.string(Attr::Detail);
@@ -119,6 +123,7 @@ std::string assert_text(const Kernel& kernel, const Op& check, std::int64_t lane
   std::string message = printable(check.string(Attr::Message)) + detail;
   // A front end's own checks name their faults.
   if (!check.has(Attr::Detail)) message = "failed assert" + (message.empty() ? "" : ": " + message);
+  if (gives_own_index(check)) return message;
   return message + at_element(kernel.type(check.operand(Role::Condition)).shape, lane);
 }
 

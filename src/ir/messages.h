@@ -15,6 +15,10 @@ std::string print_conversions(std::string_view format);
 std::string print_text(const Kernel& kernel, const Op& print,
                        const std::function<Bits(std::size_t, std::int64_t)>& element);
 
+/// Whether an assert's detail ends in an index into the user's own array, which makes the place
+/// in the tile and the block of no interest.
+bool gives_own_index(const Op& op);
+
 /// The message of an assert op that failed at `lane`, given its details' values there.
 std::string assert_text(const Kernel& kernel, const Op& check, std::int64_t lane,
                         std::span<const std::int64_t> details);

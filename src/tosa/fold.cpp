@@ -1,0 +1,70 @@
+#include "tosa/fold.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "tosa/lowering/blocks.h"
+#include "tosa/lowering/fusion.h"
+
+namespace tilework::tosa {
+namespace {
+
+// A result that is much larger than its operands is cheaper to compute than to keep.
+constexpr std::int64_t max_growth = 4;
+constexpr std::int64_t always_kept_bytes = 4096;
+
+bool can_fold(const Graph& graph, const Operator& op, const std::vector<bool>& is_constant) {
+  if (op.opcode >= Opcode::Custom) return false;
+  std::int64_t bytes = 0;
+  for (const TensorId input : op.inputs) {
+    if (!is_constant[input]) return false;
+    bytes += graph.tensors[input].bytes();
+  }
+  return graph.output(op).bytes() <= std::max(always_kept_bytes, max_growth * bytes);
+}
+
+Array reshaped(const Array& array, const Shape& shape) {
+  return {array.type(), shape, {std::make_shared<Array>(array), array.bytes().data()}};
+}
+
+}  // namespace
+
+void fold_constants(Graph& graph, bool checks, const Runner& run) {
+  std::vector<bool> is_constant;
+  is_constant.reserve(graph.tensors.size());
+  for (const Tensor& tensor : graph.tensors) is_constant.push_back(tensor.value.has_value());
+
+  Block early;
+  // A fault in a branch that is never taken must not be reported.
+  for (Block& block : std::span(graph.blocks).first(checks ? 1 : graph.blocks.size())) {
+    for (Operator& op : std::exchange(block.operators, {})) {
+      if (!can_fold(graph, op, is_constant)) {
+        block.operators.push_back(std::move(op));
+        continue;
+      }
+      for (const TensorId output : op.outputs) is_constant[output] = true;
+      if (only_renames(op.opcode) && graph.input(op).value) {
+        graph.tensors[op.outputs[0]].value =
+            reshaped(*graph.input(op).value, graph.output(op).shape);
+      } else {
+        early.operators.push_back(std::move(op));
+      }
+    }
+  }
+
+  std::set<TensorId> wanted;
+  for (const Block& block : graph.blocks) {
+    wanted.insert(block.outputs.begin(), block.outputs.end());
+    for (const Operator& op : block.operators) wanted.insert(op.inputs.begin(), op.inputs.end());
+  }
+  std::ranges::copy_if(wanted, std::back_inserter(early.outputs),
+                       [&](TensorId id) { return is_constant[id] && !graph.tensors[id].value; });
+  if (early.operators.empty()) return;
+  const Lowered lowered = lower_entry(graph, early, {.checks = checks});
+  const std::vector<Array> buffers = run(lowered.program);
+  for (std::size_t i = 0; i < early.outputs.size(); ++i)
+    graph.tensors[early.outputs[i]].value = buffers[lowered.outputs[i]];
+}
+
+}  // namespace tilework::tosa

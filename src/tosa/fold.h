@@ -1,0 +1,11 @@
+// Computes ahead of time the operators whose inputs are all constant.
+#pragma once
+
+#include "tosa/lower.h"
+
+namespace tilework::tosa {
+
+/// Their results become constants, and they leave their blocks. They run as kernels, through `run`.
+void fold_constants(Graph& graph, bool checks, const Runner& run);
+
+}  // namespace tilework::tosa

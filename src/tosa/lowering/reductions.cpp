@@ -1,0 +1,83 @@
+// The operators that combine the elements along one axis: REDUCE_* and ARGMAX.
+#include "tosa/lowering/numbers.h"
+#include "tosa/lowering/operators.h"
+
+namespace tilework::tosa {
+namespace {
+
+using ir::Scalar;
+
+constexpr std::int64_t reduction_tile_size = 4096;
+constexpr std::int64_t max_slice = 512;
+constexpr std::int64_t slice_overhead = 32;
+constexpr int word_bits = 32;
+
+struct Fold {
+  Scalar type;
+  ir::Bits identity;
+  std::function<Tile(Tile, Tile)> combine;
+};
+
+Fold fold_of(const Writer& w, const Operator& op) {
+  const Element element = w.graph.input(op).element;
+  const Scalar type = is_float(element) ? Scalar::F32 : scalar_of(element);
+  const auto extremes = [&](Extreme which, Scalar scalar) {
+    const NanMode mode = op.attributes.nan_mode;
+    return Fold{scalar, identity_of(which, mode, scalar),
+                [=](Tile first, Tile second) { return extreme(which, mode, first, second); }};
+  };
+  switch (op.opcode) {
+    case Opcode::ReduceAll: return {type, 1, std::bit_and()};
+    case Opcode::ReduceAny: return {type, 0, std::bit_or()};
+    case Opcode::ReduceMax: return extremes(Extreme::Greatest, type);
+    case Opcode::ReduceMin: return extremes(Extreme::Least, type);
+    case Opcode::ReduceProduct: return {type, ir::float_bits(1, type), std::multiplies()};
+    case Opcode::ReduceSum:
+      return {w.checks() && !is_float(element) ? Scalar::I64 : type, 0, std::plus()};
+    default: return extremes(Extreme::Greatest, Scalar::I64);
+  }
+}
+
+/// An integer that is greatest for the element that ARGMAX picks. Its upper word is in the order
+/// of the values, and its lower word falls as the index rises.
+Tile rank_of(Tile value, Tile index, NanMode mode) {
+  Tile order = widened(value);
+  if (value.is_float()) {
+    const Tile bits = order.bits_as(Scalar::I32);
+    order = select(order.is_nan(), bits.like(mode == NanMode::Propagate ? INT32_MAX : INT32_MIN),
+                   select(bits < 0, bits.like(INT32_MIN) - bits, bits));
+  }
+  return (order.to(Scalar::I64) << word_bits) | (~index).zero_extended(Scalar::I64);
+}
+
+}  // namespace
+
+Produced reduction(Writer& w, const Operator& op) {
+  const Tensor& input = w.graph.input(op);
+  const std::int64_t length = input.shape[op.attributes.axis];
+  const std::int64_t inner = ir::row_major_strides(input.shape)[op.attributes.axis];
+  const std::int64_t outer = input.size() / length / inner;
+  // Vectors run along the reduced axis if it is the last, and else along what follows it.
+  const std::int64_t slice = inner == 1 ? cheapest_tile(length, max_slice, slice_overhead) : 1;
+  const Space space(w, Tiling::of(outer, inner, reduction_tile_size / slice));
+  const Shape tile = {space.tile()[0], slice, space.tile()[1]};
+
+  const Fold fold = fold_of(w, op);
+  const Tile identity = w.constant(fold.identity, fold.type);
+  const Tiles partial = w.repeat(
+      tiles_over(length, slice), {identity.spread(tile)}, [&](Tile step, const Tiles& state) {
+        Tile value = w.load_tile(w.pointer(op.inputs[0]), Strided::dense({outer, length, inner}),
+                                 tile, {space.row_tile(), step, space.column_tile()});
+        const Tile index = step * slice + w.iota({1, slice, 1});
+        value = op.opcode == Opcode::ArgMax ? rank_of(value, index, op.attributes.nan_mode)
+                                            : value.to(fold.type);
+        if (length % slice != 0) value = select(index.below(length), value, identity);
+        return Tiles{fold.combine(state[0], value)};
+      });
+  const Tile result = partial[0].reduced(1, fold.identity, fold.combine).reshaped(space.tile());
+  if (op.opcode == Opcode::ArgMax) return {space, ~result.to(Scalar::I32)};
+  return {space, result.is_float() ? rounded(result, input.element)
+                                   : narrowed(space, op, result, input.element, "the sum")};
+}
+
+}  // namespace tilework::tosa

@@ -1,0 +1,90 @@
+// RESCALE: a multiplication in 64 bits and one rounding shift.
+#include <algorithm>
+
+#include "tosa/lowering/numbers.h"
+#include "tosa/lowering/operators.h"
+
+namespace tilework::tosa {
+namespace {
+
+using ir::Scalar;
+
+constexpr int least_shift = 2;
+constexpr int most_shift = 62;
+constexpr int word_bits = 32;
+// DOUBLE_ROUND moves the product this far from zero, if the shift is at least a word.
+constexpr std::int64_t double_round_nudge = std::int64_t{1} << 30;
+
+Tile zero_point(Writer& w, const Tensor& tensor, bool is_unsigned) {
+  return w.integer_literal(is_unsigned ? static_cast<std::int64_t>(tensor.bits())
+                                       : tensor.integers().front());
+}
+
+void require_legal(const Space& space, const Operator& op, Tile value, Tile multiplier,
+                   Tile shift) {
+  if (!space.writer().checks()) return;
+  space.require(op, multiplier >= 0, "the multiplier is {}, but must not be negative",
+                {multiplier});
+  space.require(op, (shift >= least_shift) & (shift <= most_shift),
+                "the shift is {}, but must be from 2 to 62", {shift});
+  if (!op.attributes.scale32) return;
+  const Tile wide = value.to(Scalar::I64);
+  const Tile limit = wide.like(1) << (shift - 1).to(Scalar::I64);
+  space.require(op, (wide >= limit.like(0) - limit) & (wide < limit),
+                "the value less its zero point is {}, which is too large for a shift of {}",
+                {value, shift});
+}
+
+/// A result that fits 32 bits needs no arithmetic shift of 64, which few processors have for
+/// vectors. With shifts of a word or more, it is only the product's upper half that is shifted.
+Tile shift_to_word(Tile product, Tile shift, Range shifts) {
+  if (shifts.least >= word_bits)
+    return product.logical_shift_right(word_bits).to(Scalar::I32) >> (shift - word_bits);
+  const Tile first = clamp(shift, 0, word_bits);
+  const Tile word = product.logical_shift_right(first.to(Scalar::I64)).to(Scalar::I32);
+  return shifts.most <= word_bits ? word : word >> (shift - first);
+}
+
+}  // namespace
+
+Tile rescale(const Space& space, const Operator& op, const Operands& operand) {
+  Writer& w = space.writer();
+  const Attributes& attributes = op.attributes;
+  Tile value = operand(0);
+  if (ir::bit_width(value.element()) < word_bits) {
+    value = attributes.input_unsigned ? value.zero_extended(Scalar::I32) : value.to(Scalar::I32);
+    value = value - zero_point(w, w.graph.input(op, 3), attributes.input_unsigned);
+  }
+  const Tile multiplier = operand(1).to(Scalar::I32);
+  const Tile shift = operand(2).to(Scalar::I32);
+  require_legal(space, op, value, multiplier, shift);
+  const auto [least, most] = std::ranges::minmax(w.graph.input(op, 2).integers());
+
+  // INEXACT_ROUND allows any result that is close to this one.
+  Tile half = w.integer(1, Scalar::I64) << (shift - 1).to(Scalar::I64);
+  if (attributes.rounding == RoundingMode::Double && most >= word_bits) {
+    const Tile nudge = select(shift >= word_bits, half.like(double_round_nudge), 0);
+    const Tile down = half - nudge;
+    half = select(value.to(Scalar::I64) < 0, down, half + nudge);
+  }
+  // Widening the multiplier last lets a back end see a product of two words.
+  const Tile wide = multiplier.spread(common_shape({value, multiplier})).to(Scalar::I64);
+  const Tile product = value.to(Scalar::I64) * wide + half;
+  const Tile zero = zero_point(w, w.graph.input(op, 4), attributes.output_unsigned);
+  Tile result;
+  if (w.checks()) {
+    const auto fit = [&](Tile sum, std::string_view what) {
+      return narrowed(space, op, sum, Element::Int32, what);
+    };
+    const Tile scaled = fit(product >> shift.to(Scalar::I64), "the scaled value");
+    result = fit(scaled.to(Scalar::I64) + zero.to(Scalar::I64), "the value with its zero point");
+  } else {
+    result = shift_to_word(product, shift, {least, most}) + zero;
+  }
+  const Element element = w.graph.output(op).element;
+  if (element == Element::Int32) return result;
+  const Range range = range_of(element, attributes.output_unsigned);
+  return clamp(result, range.least, range.most).to(scalar_of(element));
+}
+
+}  // namespace tilework::tosa
