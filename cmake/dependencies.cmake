@@ -37,6 +37,20 @@ add_library(inspect_libraries INTERFACE)
 target_link_libraries(inspect_libraries INTERFACE ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE}
                                                   ${YAML_ARCHIVE} ${re2} ${IBERTY_ARCHIVE})
 
+# FlatBuffers' reader and verifier are all in its headers. The schema is compiled when CMake runs,
+# so that clang-tidy finds the result without a build.
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+find_program(FLATC flatc HINTS ${FLATBUFFERS_INCLUDE_DIR}/../bin REQUIRED)
+function(compile_schema target schema)
+  set(folder ${PROJECT_BINARY_DIR}/generated/${target})
+  cmake_path(GET schema STEM stem)
+  execute_process(COMMAND ${FLATC} --cpp --scoped-enums -o ${folder}/new
+                          ${PROJECT_SOURCE_DIR}/${schema} COMMAND_ERROR_IS_FATAL ANY)
+  file(COPY_FILE ${folder}/new/${stem}_generated.h ${folder}/${stem}_generated.h ONLY_IF_DIFFERENT)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${schema})
+  target_include_directories(${target} SYSTEM PRIVATE ${folder} ${FLATBUFFERS_INCLUDE_DIR})
+endfunction()
+
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 add_library(sleef INTERFACE)
 target_link_libraries(sleef INTERFACE ${SLEEF_LIBRARY})

@@ -1,0 +1,214 @@
+// A TOSA model in memory: tensors, and blocks of operators in an order in which they can run.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/type.h"
+#include "tilework/error.h"
+
+namespace tilework::tosa {
+
+/// The values are the file's.
+enum class Element : std::uint8_t {
+  Bool = 1,
+  Int4,
+  Int8,
+  Int16,
+  Int32,
+  Int48,
+  Fp32,
+  Fp16,
+  Bf16,
+  Shape,
+  Fp8E4M3,
+  Fp8E5M2
+};
+
+/// Such as "int8" or "fp8e4m3".
+std::string_view name_of(Element element);
+/// How an element is held: int4 in a byte, and int48 and the entries of a shape in 64 bits.
+ir::Scalar scalar_of(Element element);
+inline DType dtype_of(Element element) { return ir::dtype_of(scalar_of(element)); }
+inline bool is_float(Element element) { return ir::is_float(scalar_of(element)); }
+
+/// The values are the file's.
+enum class Opcode : std::uint8_t {
+  ArgMax = 1,
+  AvgPool2d,
+  Conv2d,
+  Conv3d,
+  DepthwiseConv2d,
+  Fft2d,
+  MatMul,
+  MaxPool2d,
+  Rfft2d,
+  TransposeConv2d,
+  Clamp,
+  Erf,
+  Sigmoid,
+  Tanh,
+  Add,
+  ArithmeticRightShift,
+  BitwiseAnd,
+  BitwiseOr,
+  BitwiseXor,
+  IntDiv,
+  LogicalAnd,
+  LogicalLeftShift,
+  LogicalRightShift,
+  LogicalOr,
+  LogicalXor,
+  Maximum,
+  Minimum,
+  Mul,
+  Pow,
+  Sub,
+  Table,
+  Abs,
+  BitwiseNot,
+  Ceil,
+  Clz,
+  Cos,
+  Exp,
+  Floor,
+  Log,
+  LogicalNot,
+  Negate,
+  Reciprocal,
+  Rsqrt,
+  Sin,
+  Select,
+  Equal,
+  Greater,
+  GreaterEqual,
+  ReduceAll,
+  ReduceAny,
+  ReduceMax,
+  ReduceMin,
+  ReduceProduct,
+  ReduceSum,
+  Concat,
+  Pad,
+  Reshape,
+  Reverse,
+  Slice,
+  Tile,
+  Transpose,
+  Gather,
+  Scatter,
+  Resize,
+  Cast,
+  Rescale,
+  Const,
+  Identity,
+  Custom,
+  CondIf,
+  WhileLoop,
+  Variable,
+  VariableWrite,
+  VariableRead,
+  ConstShape
+};
+
+/// As the specification has it, such as "AVG_POOL2D".
+std::string_view name_of(Opcode opcode);
+
+enum class NanMode : std::uint8_t { Propagate = 1, Ignore };
+enum class ResizeMode : std::uint8_t { Nearest = 1, Bilinear };
+enum class RoundingMode : std::uint8_t { Single = 1, Inexact, Double };
+
+/// An index into Graph::tensors.
+using TensorId = std::size_t;
+
+struct Tensor {
+  std::string name;
+  Element element = Element::Int32;
+  Shape shape;  ///< A value of type Shape has one axis.
+  /// The elements of a constant, of `dtype_of(element)` and in this shape.
+  std::optional<Array> value;
+
+  std::int64_t size() const { return ir::element_count(shape); }
+  std::int64_t bytes() const { return size() * ir::byte_size(scalar_of(element)); }
+  /// One element of a constant, zero-extended.
+  ir::Bits bits(std::int64_t index = 0) const;
+  /// The signed elements of a constant of integers.
+  std::vector<std::int64_t> integers() const;
+};
+
+/// Those that an operator does not have keep these values.
+struct Attributes {
+  std::int64_t axis = 0;
+  Shape kernel;
+  Shape stride;
+  Shape dilation;
+  Shape pad;  ///< Before and after each axis in turn. For TRANSPOSE_CONV2D, `out_pad`.
+  Shape perms;
+  Element accumulator = Element::Int32;
+  NanMode nan_mode = NanMode::Propagate;
+  ResizeMode resize_mode = ResizeMode::Nearest;
+  RoundingMode rounding = RoundingMode::Single;
+  ir::Bits min = 0;  ///< CLAMP's bounds, as Tensor::bits gives an element.
+  ir::Bits max = 0;
+  bool local_bound = false;
+  bool inverse = false;
+  bool round = false;
+  bool scale32 = false;
+  bool per_channel = false;
+  bool input_unsigned = false;
+  bool output_unsigned = false;
+  /// Indices into Graph::blocks: then and else, or condition and body.
+  std::vector<std::size_t> blocks;
+  /// How many of the last inputs are tensors that the file's blocks take from around them. They
+  /// are the last inputs of each block too, and a loop's body and the loop return them unchanged.
+  std::size_t captures = 0;
+  std::size_t variable = 0;  ///< An index into Graph::variables.
+  std::string custom_name;
+};
+
+struct Operator {
+  Opcode opcode = Opcode::Identity;
+  std::vector<TensorId> inputs;  ///< In the specification's order.
+  std::vector<TensorId> outputs;
+  Attributes attributes;
+  std::string location;  ///< What the file's producer says of its origin. May be empty.
+};
+
+/// Each tensor that a block uses is one of its inputs, a constant, or the output of exactly one
+/// earlier operator. CONST, CONST_SHAPE and VARIABLE are not among the operators, and a variable
+/// is reached only through VARIABLE_READ and VARIABLE_WRITE.
+struct Block {
+  std::string name;
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> outputs;
+  std::vector<Operator> operators;
+};
+
+struct Graph {
+  std::string file;     ///< The name that diagnostics give.
+  std::string version;  ///< Such as "1.0.0" or "1.1.0 draft".
+  std::vector<Tensor> tensors;
+  std::vector<Tensor> variables;  ///< `value` is the initial one, if there is one.
+  std::vector<Block> blocks;      ///< The first is the entry point. None calls itself.
+
+  const Block& main() const { return blocks.front(); }
+  const Tensor& input(const Operator& op, std::size_t index = 0) const {
+    return tensors[op.inputs[index]];
+  }
+  const Tensor& output(const Operator& op, std::size_t index = 0) const {
+    return tensors[op.outputs[index]];
+  }
+};
+
+/// A name from the file in quotes, made safe to show.
+std::string quote(std::string_view name);
+/// How messages name an operator, such as "CONV2D -> 'conv1'".
+std::string describe(const Graph& graph, const Operator& op);
+/// Such as "int8[1, 32, 32, 8]".
+std::string type_text(const Tensor& tensor);
+/// The message in the graph's file, after the operator's description.
+Diagnostic diagnose(const Graph& graph, const Operator& op, const std::string& message);
+
+}  // namespace tilework::tosa
