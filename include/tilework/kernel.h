@@ -1,19 +1,10 @@
 // Launching one Tile IR kernel on memory that the caller owns, many times and at little cost.
 #pragma once
 
+#include "tilework/memory_region.h"
 #include "tilework/program.h"
 
 namespace tilework {
-
-/// Memory that a launch may reach. Regions may overlap.
-struct MemoryRegion {
-  std::byte* first = nullptr;
-  std::size_t size = 0;  ///< In bytes, up to the end of the last element.
-  /// The argument that points to `first`. Unset if the kernel finds its address in other memory.
-  std::optional<std::size_t> argument;
-  bool writable = true;
-  std::string_view name;  ///< For messages.
-};
 
 /// Copies are cheap, and share the module's globals. Any number of threads may launch at once.
 class Kernel {

@@ -91,7 +91,10 @@ class Binder {
   }
 
   void compute_sizes() {
-    ir::Program sizing{.module = program_.sizes, .buffers = {{"the sizes"}}, .launches = {{}}};
+    ir::Program sizing{.module = program_.sizes,
+                       .buffers = {{"the sizes"}},
+                       .launches = {{}},
+                       .steps = {{ir::Step::Kind::Launch, 0}}};
     for (std::size_t i = 0; i < program_.scalars.size(); ++i) {
       sizing.launches[0].arguments.push_back({ir::Argument::Kind::Scalar, i});
     }

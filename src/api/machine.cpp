@@ -5,6 +5,7 @@
 #include "support/cache.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/parallel.h"
 #include "tilework/tilework.h"
 
 namespace tilework {
@@ -20,9 +21,8 @@ Finding look_for(std::string subject, const std::function<std::string()>& descri
 
 std::string describe_cpu() {
   const cpu::Target target = cpu::host_target();
-  return text("{}, {}, {} with {}-bit vectors", target.cpu,
-              count_of(cpu::default_threads(), "core"), target.instruction_set,
-              8 * target.vector_bytes);
+  return text("{}, {}, {} with {}-bit vectors", target.cpu, count_of(available_cores(), "core"),
+              target.instruction_set, 8 * target.vector_bytes);
 }
 
 std::string describe_tileiras() {

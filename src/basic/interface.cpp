@@ -172,6 +172,7 @@ void describe_interface(const Analysis& analysis, ir::Program& program) {
     }
   }
   choose_grid(analysis, program.buffers, launch);
+  program.steps = {{ir::Step::Kind::Launch, 0}};
 }
 
 }  // namespace tilework::basic

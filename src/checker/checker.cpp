@@ -2,7 +2,8 @@
 
 #include "checker/block.h"
 #include "ir/passes.h"
-#include "support/text.h"
+#include "support/error.h"
+#include "support/unicode.h"
 
 namespace tilework::checker {
 namespace {
@@ -106,29 +107,59 @@ ir::Kernel prepared(ir::Kernel kernel) {
   return kernel;
 }
 
-class Interpreter : public ir::Device {
+class Interpreter final : public ir::Device {
  public:
   Interpreter(const ir::Program& program, const ir::Bindings& bindings)
-      : program_(program), bindings_(bindings), globals_(ir::allocate_globals(program.module)) {}
+      : Device(program, bindings), globals_(ir::allocate_globals(program.module)) {
+    for (const std::size_t kernel : ir::launched_kernels(program))
+      launchers_.try_emplace(kernel, program.module, program.module.kernels[kernel]);
+  }
 
   std::string description() const override { return "the checker"; }
 
-  void run(const ir::RunControl& control) override {
-    for (std::size_t i = 0; i < program_.launches.size(); ++i) {
-      const ir::Launch& launch = program_.launches[i];
-      Launcher(program_.module, program_.module.kernels[launch.kernel])
-          .launch({bindings_.grids[i], ir::host_arguments(launch, bindings_), regions(launch),
-                   globals_},
-                  control);
-    }
+ private:
+  void start_run() override {
+    unwritten_ = {bindings().unwritten.begin(), bindings().unwritten.end()};
   }
 
- private:
+  void launch(std::size_t index, const ir::RunControl& control) override {
+    const ir::Launch& launch = program().launches[index];
+    const Launcher& launcher = launchers_.at(launch.kernel);
+    for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
+      if (launch.arguments[i].kind != ir::Argument::Kind::Buffer) continue;
+      const ir::BufferUse use = launcher.use_of(i);
+      if (use.written) unwritten_.erase(launch.arguments[i].index);
+      if (use.read) require_written(launch.arguments[i].index);
+    }
+    std::vector<ir::Bits> arguments;
+    ir::host_arguments(launch, bindings(), arguments);
+    launcher.launch({bindings().grids[index], arguments, regions(launch), globals_}, control);
+  }
+
+  void copy(const ir::Step& step) override {
+    require_written(step.index);
+    unwritten_.erase(step.destination);
+    Device::copy(step);
+  }
+
+  bool is_true(std::size_t buffer) override {
+    require_written(buffer);
+    return Device::is_true(buffer);
+  }
+
+  void require_written(std::size_t buffer) const {
+    if (!unwritten_.contains(buffer)) return;
+    fail("the variable '{}' is read, but it has no initial value and has not been written",
+         escaped(program().buffers[buffer].name));
+  }
+
   std::vector<MemoryRegion> regions(const ir::Launch& launch) const {
     std::vector<MemoryRegion> all;
-    const auto add = [&](std::size_t buffer, std::optional<std::size_t> argument) {
-      const std::span<std::byte> bytes = bindings_.buffers[buffer].bytes();
-      all.push_back({bytes.data(), bytes.size(), argument, true, program_.buffers[buffer].name});
+    const auto add = [&](std::size_t index, std::optional<std::size_t> argument) {
+      const ir::Buffer& buffer = program().buffers[index];
+      const std::span<std::byte> bytes = bindings().buffers[index].bytes();
+      all.push_back({bytes.data(), bytes.size(), argument,
+                     buffer.kind != ir::Buffer::Kind::Constant, buffer.name});
     };
     for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
       if (launch.arguments[i].kind == ir::Argument::Kind::Buffer) add(launch.arguments[i].index, i);
@@ -137,9 +168,9 @@ class Interpreter : public ir::Device {
     return all;
   }
 
-  const ir::Program& program_;
-  const ir::Bindings& bindings_;
   std::vector<Array> globals_;
+  std::map<std::size_t, Launcher> launchers_;
+  std::set<std::size_t> unwritten_;
 };
 
 }  // namespace
@@ -149,6 +180,11 @@ Launcher::Launcher(const ir::Module& module, ir::Kernel kernel)
       kernel_(prepared(std::move(kernel))),
       roots_(kernel_),
       waiting_loops_(waiting_loops(kernel_)) {}
+
+ir::BufferUse Launcher::use_of(std::size_t parameter) const {
+  const ir::Value pointer = kernel_.body.arguments[parameter];
+  return {roots_.is_read(pointer), roots_.is_written(pointer)};
+}
 
 void Launcher::launch(const ir::HostLaunch& launch, const ir::RunControl& control) const {
   const DefaultFloatMode mode;

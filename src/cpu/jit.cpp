@@ -80,22 +80,51 @@ std::string generate_object(const ir::Module& module, const ir::Kernel& kernel,
   return require(orc::SimpleCompiler(*machine)(code))->getBuffer().str();
 }
 
-CompiledKernel load(const std::string& object, const Target& target) {
-  const std::shared_ptr<orc::LLJIT> jit =
-      require(orc::LLJITBuilder()
-                  .setJITTargetMachineBuilder(machine_builder(target))
-                  .setPlatformSetUp(orc::setUpInactivePlatform)
-                  .setLinkProcessSymbolsByDefault(false)
-                  .create());
-  orc::SymbolMap symbols;
-  for (const RuntimeSymbol& symbol : runtime_symbols()) {
-    symbols[jit->mangleAndIntern(symbol.name)] = {orc::ExecutorAddr::fromPtr(symbol.address),
-                                                  llvm::JITSymbolFlags::Exported};
+/// Links object code into the process. Starting ORC costs more than linking a kernel, so there is
+/// one of these, and each kernel has a library of its own in it.
+class Linker {
+ public:
+  explicit Linker(const Target& target)
+      : jit_(require(orc::LLJITBuilder()
+                         .setJITTargetMachineBuilder(machine_builder(target))
+                         .setPlatformSetUp(orc::setUpInactivePlatform)
+                         .setLinkProcessSymbolsByDefault(false)
+                         .create())) {
+    orc::SymbolMap symbols;
+    for (const RuntimeSymbol& symbol : runtime_symbols()) {
+      symbols[jit_->mangleAndIntern(symbol.name)] = {orc::ExecutorAddr::fromPtr(symbol.address),
+                                                     llvm::JITSymbolFlags::Exported};
+    }
+    require(jit_->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))));
   }
-  require(jit->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))));
-  require(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
-  return {require(jit->lookup(block_symbol)).toPtr<BlockFunction>(),
-          *require(jit->lookup(scratch_size_symbol)).toPtr<const std::uint64_t*>(), jit};
+
+  CompiledKernel load(const std::string& object) {
+    std::shared_ptr<orc::JITDylib> library;  // Its deleter locks too, so it must outlive the lock.
+    const std::lock_guard lock(mutex_);
+    library = {&jit_->getExecutionSession().createBareJITDylib(std::to_string(serial_++)),
+               [this](orc::JITDylib* unused) { unload(*unused); }};
+    library->addToLinkOrder(jit_->getMainJITDylib());
+    require(jit_->addObjectFile(*library, llvm::MemoryBuffer::getMemBufferCopy(object)));
+    return {require(jit_->lookup(*library, block_symbol)).toPtr<BlockFunction>(),
+            *require(jit_->lookup(*library, scratch_size_symbol)).toPtr<const std::uint64_t*>(),
+            library};
+  }
+
+ private:
+  void unload(orc::JITDylib& library) {
+    const std::lock_guard lock(mutex_);
+    llvm::consumeError(jit_->getExecutionSession().removeJITDylib(library));
+  }
+
+  std::unique_ptr<orc::LLJIT> jit_;
+  std::mutex mutex_;
+  std::uint64_t serial_ = 0;
+};
+
+CompiledKernel load(const std::string& object, const Target& target) {
+  // Never destroyed, since a kernel may be released after static objects have been.
+  static auto* const linker = new Linker(target);
+  return linker->load(object);
 }
 
 }  // namespace

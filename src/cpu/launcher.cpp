@@ -1,6 +1,5 @@
 #include "cpu/launcher.h"
 
-#include <sched.h>
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
@@ -14,6 +13,7 @@
 #include "ir/messages.h"
 #include "ir/passes.h"
 #include "support/memory.h"
+#include "support/parallel.h"
 
 namespace tilework::cpu {
 namespace {
@@ -56,8 +56,8 @@ class Scratch {
 
 void run_on_threads(int count, const std::function<void(int)>& work) {
   std::optional<tbb::global_control> allowance;
-  if (count > default_threads())
-    allowance.emplace(tbb::global_control::max_allowed_parallelism, count);
+  static const int cores = available_cores();
+  if (count > cores) allowance.emplace(tbb::global_control::max_allowed_parallelism, count);
   thread_local std::map<int, tbb::task_arena> arenas;
   arenas.try_emplace(count, count).first->second.execute([&] {
     tbb::parallel_for(0, count, work, tbb::static_partitioner());
@@ -78,7 +78,8 @@ class BlockHost {
         prints_(launcher.prints_ && control.print),
         claim_(prints_ || launcher.waits_
                    ? 1
-                   : std::max<std::int64_t>(1, total_ / (workers * claims_per_thread))),
+                   : std::max<std::int64_t>(
+                         1, workers == 1 ? total_ : total_ / (workers * claims_per_thread))),
         outcome_(control) {
     for (const Array& global : launch.globals) globals_.push_back(global.bytes().data());
   }
@@ -194,13 +195,6 @@ void tilework_fail(BlockContext* context, std::int64_t site, std::int64_t lane,
 
 std::int64_t tilework_spin(BlockContext* context) { return context->host->spin(*context) ? 1 : 0; }
 
-int default_threads() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0
-             ? CPU_COUNT(&allowed)
-             : tbb::this_task_arena::max_concurrency();
-}
-
 Launcher::Launcher(const ir::Module& module, ir::Kernel kernel, const Target& target, bool aliased)
     : module_(module), kernel_(std::move(kernel)) {
   ir::remove_assumes(kernel_);
@@ -215,15 +209,19 @@ Launcher::Launcher(const ir::Module& module, ir::Kernel kernel, const Target& ta
 }
 
 void Launcher::launch(const ir::HostLaunch& launch, std::optional<int> threads,
-                      const ir::RunControl& control) const {
+                      const ir::RunControl& control, Pace& pace) const {
   const std::int64_t blocks = ir::block_count(launch.grid);
   if (blocks == 0) return;
-  if (!threads) {
-    const bool brief =
-        blocks == 1 || seconds_per_block_ * static_cast<double>(blocks) < shortest_shared_seconds;
-    threads = brief ? 1 : default_threads();
+  if (blocks == 1 || threads == 1) {
+    BlockHost host(*this, launch, control, 1);
+    host.work();
+    return host.finish();
   }
-  const auto workers = static_cast<int>(std::min<std::int64_t>(*threads, blocks));
+  const bool brief =
+      pace.seconds_per_block.load(std::memory_order_relaxed) * static_cast<double>(blocks) <
+      shortest_shared_seconds;
+  const auto workers = static_cast<int>(
+      brief ? 1 : std::min<std::int64_t>(threads ? *threads : available_cores(), blocks));
   BlockHost host(*this, launch, control, workers);
   std::atomic<double> seconds = 0;
   const auto work = [&](int) {
@@ -231,8 +229,8 @@ void Launcher::launch(const ir::HostLaunch& launch, std::optional<int> threads,
     host.work();
     seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
-  workers == 1 ? work(0) : run_on_threads(workers, work);
-  seconds_per_block_ = seconds / static_cast<double>(blocks);
+  workers == 1 ? work(0) : run_on_threads(workers, std::cref(work));
+  pace.seconds_per_block.store(seconds / static_cast<double>(blocks), std::memory_order_relaxed);
   host.finish();
 }
 

@@ -6,8 +6,10 @@
 
 namespace tilework::cpu {
 
-/// The cores that this process may use.
-int default_threads();
+/// What the last launch showed of how long a block takes. Before any, it is taken to be long.
+struct Pace {
+  std::atomic<double> seconds_per_block = 1;
+};
 
 /// The module must outlive it. Any number of threads may launch at once.
 class Launcher {
@@ -17,9 +19,14 @@ class Launcher {
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
 
-  /// Without `threads` it uses every core, unless the last launch shows that this one is too short.
+  /// Uses up to `threads`, or else every core, unless the last launch shows that this one is too
+  /// brief to share.
   void launch(const ir::HostLaunch& launch, std::optional<int> threads,
-              const ir::RunControl& control) const;
+              const ir::RunControl& control, Pace& pace) const;
+  void launch(const ir::HostLaunch& launch, std::optional<int> threads,
+              const ir::RunControl& control) const {
+    this->launch(launch, threads, control, pace_);
+  }
 
  private:
   friend class BlockHost;
@@ -30,7 +37,7 @@ class Launcher {
   std::vector<const ir::Op*> sites_;
   bool prints_ = false;
   bool waits_ = false;  // A block may wait for another.
-  mutable std::atomic<double> seconds_per_block_ = 1;
+  mutable Pace pace_;
 };
 
 }  // namespace tilework::cpu

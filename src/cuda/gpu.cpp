@@ -1,9 +1,11 @@
 #include "cuda/gpu.h"
 
+#include <algorithm>
 #include <cstdio>
+#include <thread>
 
 #include "cuda/driver.h"
-#include "cuda/tileiras.h"
+#include "cuda/kernels.h"
 #include "ir/passes.h"
 #include "support/error.h"
 
@@ -34,135 +36,144 @@ class Cleanup {
   std::vector<std::function<void()>> actions_;
 };
 
+/// Whether a run may see what the host's copy of the buffer starts with.
+bool starts_on_host(const ir::Buffer& buffer) {
+  if (buffer.kind != ir::Buffer::Kind::Bound) return buffer.kind != ir::Buffer::Kind::Scratch;
+  return buffer.is_input || !buffer.shape;
+}
+
 class Gpu final : public ir::Device {
  public:
-  Gpu(const ir::Program& program, const ir::Bindings& bindings, bool will_mute)
-      : program_(program), bindings_(bindings) {
+  Gpu(const ir::Program& program, const ir::Bindings& bindings, bool will_mute,
+      const std::atomic<bool>* interrupt)
+      : Device(program, bindings), functions_(program.module.kernels.size()) {
     if (!first_version(driver_.architecture())) {
       throw Error(text("{} is not an architecture that Tile IR supports", driver_.description()),
                   ErrorKind::Unavailable);
     }
-    Handle context = nullptr;
-    driver_.call("cuDevicePrimaryCtxRetain", &context, driver_.device());
+    driver_.call("cuDevicePrimaryCtxRetain", &context_, driver_.device());
     cleanup_.add(driver_, "cuDevicePrimaryCtxRelease_v2", driver_.device());
-    driver_.call("cuCtxSetCurrent", context);
+    driver_.call("cuCtxSetCurrent", context_);
 
-    for (std::size_t i = 0; i < program.launches.size(); ++i) prepare(i, will_mute);
-    for (const Array& buffer : bindings.buffers) {
-      Address& address = addresses_.emplace_back();
-      driver_.call("cuMemAlloc_v2", &address, std::max<std::size_t>(buffer.bytes().size(), 1));
-      cleanup_.add(driver_, "cuMemFree_v2", address);
-      upload(addresses_.size() - 1);
+    for (const ir::Grid& grid : bindings.grids) {
+      if (std::ranges::equal(grid, max_grid, std::less_equal())) continue;
+      fail("the grid is {}, but a GPU's is at most {}", tuple_text(grid), tuple_text(max_grid));
     }
+    load_kernels(will_mute, interrupt);
+    for (std::size_t i = 0; i < bindings.buffers.size(); ++i) {
+      Address& address = addresses_.emplace_back();
+      driver_.call("cuMemAlloc_v2", &address,
+                   std::max<std::size_t>(bindings.buffers[i].bytes().size(), 1));
+      cleanup_.add(driver_, "cuMemFree_v2", address);
+      if (starts_on_host(program.buffers[i])) upload(i);
+    }
+  }
+
+  ~Gpu() override {
+    if (std::this_thread::get_id() != thread_) driver_.try_call("cuCtxSetCurrent", context_);
   }
 
   std::string description() const override { return driver_.description(); }
 
-  void run(const ir::RunControl& control) override {
-    for (std::size_t i = 0; i < program_.launches.size(); ++i) {
-      if (control.interrupted()) ir::throw_interrupted();
-      if (ir::block_count(bindings_.grids[i]) > 0) {
-        launch(i, control.print ? functions_[i].printing : functions_[i].muted);
-      }
-    }
-    // The driver writes what the kernels printed to the process's standard output during this call.
-    const int status = driver_.try_call("cuCtxSynchronize");
-    std::fflush(stdout);
-    driver_.check("cuCtxSynchronize", status);
+  void resume() override {
+    driver_.call("cuCtxSetCurrent", context_);
+    thread_ = std::this_thread::get_id();
   }
 
   void upload(std::size_t buffer) override {
-    const std::span<std::byte> bytes = bindings_.buffers[buffer].bytes();
+    const std::span<std::byte> bytes = bindings().buffers[buffer].bytes();
     if (!bytes.empty())
       driver_.call("cuMemcpyHtoD_v2", addresses_[buffer], bytes.data(), bytes.size());
   }
 
   void download(std::size_t buffer) override {
-    const std::span<std::byte> bytes = bindings_.buffers[buffer].bytes();
+    const std::span<std::byte> bytes = bindings().buffers[buffer].bytes();
     if (!bytes.empty())
       driver_.call("cuMemcpyDtoH_v2", bytes.data(), addresses_[buffer], bytes.size());
   }
 
  private:
   struct Functions {
-    Handle printing;
-    Handle muted;
+    Handle printing = nullptr;
+    Handle muted = nullptr;  ///< Null if it is not needed.
   };
 
-  /// The driver aligns every allocation, and the sizes of this run are known.
-  std::vector<std::size_t> aligned_arguments(const ir::Launch& launch) const {
-    std::vector<std::size_t> aligned;
-    for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
-      const auto [kind, index] = launch.arguments[i];
-      if (kind == ir::Argument::Kind::Buffer ||
-          (program_.scalars[index].sets_size && !ir::is_float(program_.scalars[index].type) &&
-           bindings_.scalars[index] % ir::assumed_alignment == 0)) {
-        aligned.push_back(i);
-      }
+  void load_kernels(bool will_mute, const std::atomic<bool>* interrupt) {
+    std::vector<ir::Module> modules;
+    std::vector<Handle*> functions;
+    for (const std::size_t kernel : ir::launched_kernels(program())) {
+      modules.push_back(kernel_module(program(), kernel, bindings().scalars));
+      functions.push_back(&functions_[kernel].printing);
+      if (!will_mute || !ir::contains(modules.back().kernels.front(), ir::Opcode::Print)) continue;
+      modules.push_back(modules.back());
+      ir::remove_prints(modules.back().kernels.front());
+      functions.push_back(&functions_[kernel].muted);
     }
-    return aligned;
-  }
-
-  void prepare(std::size_t index, bool will_mute) {
-    const ir::Launch& launch = program_.launches[index];
-    const ir::Grid& grid = bindings_.grids[index];
-    for (std::size_t axis = 0; axis < grid.size(); ++axis) {
-      if (grid[axis] <= max_grid[axis]) continue;
-      fail("the grid is {}, but a GPU's is at most {}", tuple_text(grid), tuple_text(max_grid));
-    }
-    ir::Module module = program_.module;
-    module.kernels = {program_.module.kernels[launch.kernel]};
-    ir::Kernel& kernel = module.kernels.front();
-    ir::assume_aligned(kernel, aligned_arguments(launch));
-    Handle function = load(module);
-    functions_.push_back({function, function});
-    if (will_mute && ir::contains(kernel, ir::Opcode::Print)) {
-      ir::remove_prints(kernel);
-      functions_.back().muted = load(module);
+    const std::vector<std::string> cubins =
+        compile_cubins(modules, {.architecture = driver_.architecture()}, interrupt);
+    for (std::size_t i = 0; i < modules.size(); ++i) {
+      Handle loaded = nullptr;
+      driver_.call("cuModuleLoadData", &loaded, cubins[i].data());
+      cleanup_.add(driver_, "cuModuleUnload", loaded);
+      driver_.call("cuModuleGetFunction", functions[i], loaded,
+                   modules[i].kernels.front().name.c_str());
     }
   }
 
-  Handle load(const ir::Module& module) {
-    const std::string cubin = compile_cubin(module, {.architecture = driver_.architecture()});
-    Handle loaded = nullptr;
-    driver_.call("cuModuleLoadData", &loaded, cubin.data());
-    cleanup_.add(driver_, "cuModuleUnload", loaded);
-    Handle function = nullptr;
-    driver_.call("cuModuleGetFunction", &function, loaded, module.kernels.front().name.c_str());
-    return function;
-  }
-
-  void launch(std::size_t index, Handle function) {
-    std::vector<ir::Bits> values;
-    for (const auto [kind, source] : program_.launches[index].arguments) {
-      values.push_back(kind == ir::Argument::Kind::Scalar ? bindings_.scalars[source]
-                                                          : addresses_[source]);
-    }
+  void launch(std::size_t index, const ir::RunControl& control) override {
+    const ir::Launch& launch = program().launches[index];
+    ir::host_arguments(launch, bindings(), values_);
     // The driver reads each parameter's own size, which on a little-endian host is the low bytes.
-    std::vector<void*> parameters;
-    parameters.reserve(values.size());
-    for (ir::Bits& value : values) parameters.push_back(&value);
+    parameters_.clear();
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      const auto [kind, source] = launch.arguments[i];
+      if (kind == ir::Argument::Kind::Buffer) values_[i] = addresses_[source];
+      parameters_.push_back(&values_[i]);
+    }
     const auto blocks = [&](std::size_t axis) {
-      return static_cast<unsigned>(bindings_.grids[index][axis]);
+      return static_cast<unsigned>(bindings().grids[index][axis]);
     };
+    const auto [printing, muted] = functions_[launch.kernel];
     // A tile kernel's thread count is in its cubin, so the block is given as (1, 1, 1).
-    driver_.call("cuLaunchKernel", function, blocks(0), blocks(1), blocks(2), 1U, 1U, 1U, 0U,
-                 Handle{}, parameters.data(), static_cast<void**>(nullptr));
+    driver_.call("cuLaunchKernel", control.print || muted == nullptr ? printing : muted, blocks(0),
+                 blocks(1), blocks(2), 1U, 1U, 1U, 0U, Handle{}, parameters_.data(),
+                 static_cast<void**>(nullptr));
   }
 
-  const ir::Program& program_;
-  const ir::Bindings& bindings_;
+  void copy(const ir::Step& step) override {
+    driver_.call("cuMemcpyDtoD_v2", addresses_[step.destination], addresses_[step.index],
+                 step.bytes);
+  }
+
+  /// The copy waits for the launches before it, since all are on the default stream.
+  bool is_true(std::size_t buffer) override {
+    std::uint8_t value = 0;
+    driver_.call("cuMemcpyDtoH_v2", &value, addresses_[buffer], sizeof value);
+    return value != 0;
+  }
+
+  void wait() override {
+    // The driver writes what the kernels printed to the process's standard output during this call.
+    const int status = driver_.try_call("cuCtxSynchronize");
+    std::fflush(stdout);
+    driver_.check("cuCtxSynchronize", status);
+  }
+
   Driver driver_;
   Cleanup cleanup_;
-  std::vector<Functions> functions_;
+  Handle context_ = nullptr;
+  std::thread::id thread_ = std::this_thread::get_id();  // The last to make the context current.
+  std::vector<Functions> functions_;                     // By kernel.
   std::vector<Address> addresses_;
+  std::vector<ir::Bits> values_;
+  std::vector<void*> parameters_;
 };
 
 }  // namespace
 
 std::unique_ptr<ir::Device> open(const ir::Program& program, const ir::Bindings& bindings,
-                                 bool will_mute) {
-  return std::make_unique<Gpu>(program, bindings, will_mute);
+                                 bool will_mute, const std::atomic<bool>* interrupt) {
+  return std::make_unique<Gpu>(program, bindings, will_mute, interrupt);
 }
 
 std::string detect_architecture() {

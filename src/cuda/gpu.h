@@ -7,10 +7,11 @@
 
 namespace tilework::cuda {
 
-/// Compiles for the device and copies the buffers to it. With `will_mute`, a run that drops its
-/// printed text is prepared for too, so that its time does not include compiling.
+/// Compiles for the device and copies the buffers to it, except scratch and outputs of a fixed
+/// shape. With `will_mute`, a run that drops its printed text is prepared for too, so that its time
+/// does not include compiling. `interrupt` may be null.
 std::unique_ptr<ir::Device> open(const ir::Program& program, const ir::Bindings& bindings,
-                                 bool will_mute);
+                                 bool will_mute, const std::atomic<bool>* interrupt);
 
 /// Device 0's, if there is one that Tile IR supports; otherwise the default.
 std::string detect_architecture();

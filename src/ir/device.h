@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "ir/program.h"
-#include "tilework/kernel.h"
+#include "tilework/memory_region.h"
 
 namespace tilework::ir {
 
@@ -14,6 +14,20 @@ struct Bindings {
   std::vector<Bits> scalars;
   std::vector<Array> buffers;
   std::vector<Grid> grids;
+  /// Persistent buffers that start with no value. The checker reports a read of one.
+  std::vector<std::size_t> unwritten;
+};
+
+/// For a Program whose shapes and grids are fixed. Constants are shared with it, persistent buffers
+/// have their first elements, inputs are left empty, and the rest are zeros.
+Bindings fixed_bindings(const Program& program);
+
+/// Where the time of a run went.
+struct Timings {
+  std::vector<double> seconds;       ///< For each launch, over all the times that it ran.
+  std::vector<std::int64_t> counts;  ///< How often that was.
+  double copy_seconds = 0;
+  std::int64_t copies = 0;
 };
 
 struct RunControl {
@@ -21,27 +35,57 @@ struct RunControl {
   std::function<void(std::string_view)> print;
   /// Once true, the run ends with ErrorKind::Interrupted. May be null.
   const std::atomic<bool>* interrupt = nullptr;
-  std::int64_t max_steps = INT64_MAX;  ///< For the checker: the ops that one block may run.
+  /// For the checker: the ops that one block may run, and the trips of one While step.
+  std::int64_t max_steps = INT64_MAX;
+  /// If not null, each step finishes before the next starts, and its time is recorded here.
+  Timings* timings = nullptr;
 
   bool interrupted() const { return interrupt != nullptr && interrupt->load(); }
 };
 
-/// A Program made ready on a device. The Program and its Bindings must outlive it.
+/// A Program made ready on a device. The Program and its Bindings must outlive it. Between runs a
+/// buffer may be replaced by another of its size. One thread uses it at a time.
 class Device {
  public:
-  Device() = default;
+  Device(const Program& program, const Bindings& bindings)
+      : program_(program), bindings_(bindings) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
   /// For a summary, such as "2 threads of znver3".
   virtual std::string description() const = 0;
-  /// Runs every launch, and returns when they have finished.
-  virtual void run(const RunControl& control) = 0;
+  /// Takes the Program's steps, and returns when they have finished.
+  void run(const RunControl& control);
+  /// After a run that threw: the launch that failed, if that is known.
+  std::optional<std::size_t> failed_launch() const { return current_launch_; }
 
+  /// Must come first when the device is taken up again, perhaps by another thread.
+  virtual void resume() {}
   // A device with memory of its own copies one buffer to it or from it.
   virtual void upload(std::size_t /*buffer*/) {}
   virtual void download(std::size_t /*buffer*/) {}
+
+ protected:
+  const Program& program() const { return program_; }
+  const Bindings& bindings() const { return bindings_; }
+
+  virtual void start_run() {}
+  virtual void launch(std::size_t index, const RunControl& control) = 0;
+  // These two work on host memory unless they are overridden.
+  virtual void copy(const Step& step);
+  virtual bool is_true(std::size_t buffer);
+  /// Returns once the launches and copies so far have finished.
+  virtual void wait() {}
+
+ private:
+  void take(std::span<const Step> steps, const RunControl& control);
+  void take_work(const Step& step, const RunControl& control);
+  void take_loop(const Step& loop, const RunControl& control);
+
+  const Program& program_;
+  const Bindings& bindings_;
+  std::optional<std::size_t> current_launch_;
 };
 
 /// One launch on host memory.
@@ -52,8 +96,8 @@ struct HostLaunch {
   std::span<const Array> globals;
 };
 
-/// The bits of each argument of a launch on the host: a scalar's value or a buffer's address.
-std::vector<Bits> host_arguments(const Launch& launch, const Bindings& bindings);
+/// The bits of each argument of a launch on the host: a number's value or a buffer's address.
+void host_arguments(const Launch& launch, const Bindings& bindings, std::vector<Bits>& arguments);
 
 /// Zeros. Two 4-bit elements share a byte.
 Array allocate_elements(Scalar element, std::int64_t count, std::uint64_t alignment);

@@ -1,4 +1,4 @@
-// What a front end hands to a device: kernels, the buffers they work on, and the launches.
+// What a front end hands to a device: kernels, the buffers they work on, and steps to take.
 #pragma once
 
 #include <array>
@@ -27,6 +27,13 @@ struct Coverage {
 };
 
 struct Buffer {
+  enum class Kind : std::uint8_t {
+    Bound,       ///< An input, an output or both.
+    Constant,    ///< Never written.
+    Scratch,     ///< Written before it is read, by kernels that may each see another element type.
+    Persistent,  ///< Keeps its elements from one run to the next.
+  };
+
   std::string name;
   Scalar element;
   bool is_input = false;
@@ -36,12 +43,15 @@ struct Buffer {
   std::string declaration;  ///< As the source has it, such as "A(M, K)".
   Shape tile;               ///< Empty if it is not accessed in tiles.
   Coverage coverage;
+  Kind kind = Kind::Bound;
+  std::optional<Shape> shape;     ///< If it is the same in every run.
+  std::optional<Array> contents;  ///< A constant's elements, or a persistent buffer's first ones.
 };
 
 struct Argument {
-  enum class Kind : std::uint8_t { Scalar, Buffer };
+  enum class Kind : std::uint8_t { Scalar, Buffer, Literal };
   Kind kind;
-  std::size_t index;
+  std::size_t index;  ///< For a literal, its bits.
 };
 
 using Grid = std::array<std::int64_t, 3>;
@@ -52,6 +62,7 @@ struct Launch {
     Tiles,    ///< One block for each tile of `grid_buffer`.
     Single,   ///< One block.
     Unknown,  ///< The caller must give it.
+    Fixed,    ///< It is `grid`.
   };
 
   std::size_t kernel = 0;
@@ -60,6 +71,24 @@ struct Launch {
   std::size_t grid_buffer = 0;
   /// Those whose host addresses the kernel finds in other buffers.
   std::vector<std::size_t> indirect_buffers;
+  Grid grid = {1, 1, 1};
+};
+
+/// A condition is the first byte of a buffer, which the host reads.
+struct Step {
+  enum class Kind : std::uint8_t {
+    Launch,  ///< Runs launch `index`.
+    Copy,    ///< Copies the first `bytes` of buffer `index` to buffer `destination`.
+    If,      ///< Takes the `first` steps if buffer `index` is true, and else the `second`.
+    While,   ///< Takes the `first` steps; while they leave `index` true, the `second` and again.
+  };
+
+  Kind kind = Kind::Launch;
+  std::size_t index = 0;
+  std::size_t destination = 0;
+  std::size_t bytes = 0;
+  std::vector<Step> first;
+  std::vector<Step> second;
 };
 
 struct Program {
@@ -67,6 +96,7 @@ struct Program {
   std::vector<ScalarParameter> scalars;
   std::vector<Buffer> buffers;
   std::vector<Launch> launches;
+  std::vector<Step> steps;
   /// One kernel for the host to run first. It takes the scalars and a pointer, and writes as i32
   /// the extents of each buffer in turn, and then three for each stated grid.
   Module sizes;
@@ -77,8 +107,10 @@ struct BufferUse {
   bool written = false;
 };
 
-/// What the launches do to each buffer.
+/// What the steps do to each buffer.
 std::vector<BufferUse> buffer_uses(const Program& program);
+/// Each once, in the module's order.
+std::vector<std::size_t> launched_kernels(const Program& program);
 
 /// A block's three indices, from its place in launch order, where x runs fastest.
 Grid block_id(const Grid& grid, std::int64_t index);

@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 
 // The folder may be one that the user also keeps files in, so eviction goes by this suffix.
 constexpr std::string_view entry_suffix = ".tilework-cache";
+constexpr std::uintmax_t evictions_per_capacity = 512;
 
 std::string build_id_in(const char* notes, std::size_t size) {
   for (std::size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
@@ -100,7 +101,10 @@ void Cache::store(const std::string& key, std::string_view content) const {
   } catch (const Error&) {
     return;
   }
-  evict();
+  // Listing a full folder takes longer than compiling a kernel, so an entry's chance to cause that
+  // is in proportion to its size.
+  const std::uintmax_t interval = capacity_ / evictions_per_capacity + 1;
+  if (std::hash<std::string>()(key) % interval < sha256_hex_size + content.size()) evict();
 }
 
 void Cache::evict() const {

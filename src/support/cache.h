@@ -25,7 +25,7 @@ class Cache {
   static std::string key(std::initializer_list<std::string_view> parts);
 
   std::optional<std::string> find(const std::string& key) const;
-  /// Stores the entry, then drops the least recently used ones that no longer fit.
+  /// Stores the entry, and now and then drops the least recently used ones that no longer fit.
   void store(const std::string& key, std::string_view content) const;
 
   const std::filesystem::path& folder() const { return folder_; }

@@ -1,0 +1,21 @@
+// A Program's kernels as a GPU is given them: each in a module of its own, since tileiras takes
+// seconds for one, and separate modules compile in parallel and are cached apart.
+#pragma once
+
+#include <atomic>
+
+#include "cuda/target.h"
+#include "ir/program.h"
+
+namespace tilework::cuda {
+
+/// Promises the alignment that every launch of the kernel keeps, given that each buffer starts at a
+/// multiple of ir::assumed_alignment. `scalars` are the values of the Program's.
+ir::Module kernel_module(const ir::Program& program, std::size_t kernel,
+                         std::span<const ir::Bits> scalars = {});
+
+/// As compile_cubin, with one tileiras at a time for each core. `interrupt` may be null.
+std::vector<std::string> compile_cubins(std::span<const ir::Module> modules, const Target& target,
+                                        const std::atomic<bool>* interrupt);
+
+}  // namespace tilework::cuda
