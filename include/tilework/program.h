@@ -13,6 +13,7 @@
 
 #include "tilework/array.h"
 #include "tilework/error.h"
+#include "tilework/tosa.h"
 
 namespace tilework {
 
@@ -29,7 +30,10 @@ struct CompileOptions {
   /// Parameters that every launch will pass as multiples of 16: an array's address in bytes, or an
   /// integer's value. This lets a GPU copy tiles asynchronously.
   std::vector<std::string> assume_aligned;
+  const std::atomic<bool>* interrupt = nullptr;  ///< As RunOptions::interrupt.
 };
+
+enum class CodeFormat : std::uint8_t { Bytecode, Cubin };
 
 enum class Device : std::uint8_t {
   Cpu,      ///< The JIT.
@@ -42,12 +46,14 @@ using WarningHandler = std::function<void(const Diagnostic&)>;
 
 struct RunOptions {
   Device device = Device::Cpu;
-  bool gpu_checks = false;  ///< As CompileOptions::checks.
+  /// As CompileOptions::checks. The JIT always checks BASIC, but a graph only with this.
+  bool checks = false;
   /// Which of several kernels in bytecode: its name, with or without what cuTile adds to it.
   std::optional<std::string> kernel;
   std::optional<Grid> grid;
-  std::optional<std::int64_t> max_steps;  ///< For the checker: the ops that one block may run.
-  std::optional<int> threads;             ///< For the JIT. Unset: one for each core.
+  /// For the checker: the ops that one block may run, and the trips of a graph's while loop.
+  std::optional<std::int64_t> max_steps;
+  std::optional<int> threads;  ///< For the JIT. Unset: one for each core.
   int repeat = 1;       ///< Every launch starts from the same data, and only the first prints.
   bool random = false;  ///< Fill inputs that are not given, from a fixed seed.
   /// Receives what the program prints; unset, that goes to standard output. A GPU always prints
@@ -56,6 +62,7 @@ struct RunOptions {
   WarningHandler warn;
   /// Setting this, from any thread or a signal handler, ends the run with ErrorKind::Interrupted.
   const std::atomic<bool>* interrupt = nullptr;
+  GraphOptions graph;
 };
 
 struct RunResult {
@@ -65,32 +72,51 @@ struct RunResult {
   std::string grid_origin;  ///< Such as "one for each tile of C".
   std::string device;       ///< Such as "8 threads of znver3".
   double prepare_seconds = 0;
-  std::vector<double> launch_seconds;
+  std::vector<double> launch_seconds;  ///< For each repeat.
+  std::optional<GraphReport> graph;    ///< For a TOSA graph, which has no grid.
 };
 
-/// A program that has been read and analysed. Copies are cheap. Failures throw Error.
+/// A program that has been read and analysed. Copies are cheap, and any number of threads may use
+/// one at once. Failures throw Error, also for an option that does not apply to its kind.
 class Program {
  public:
-  /// BASIC or Tile IR bytecode.
-  static Program load(const std::filesystem::path& path);
+  /// BASIC, Tile IR bytecode, a TOSA graph, or the TOSA reference model's desc.json.
+  static Program load(const std::filesystem::path& path, const TosaTarget& target = {});
   /// `name` is the file name that diagnostics give.
   static Program from_basic(std::string_view source, std::string name = "<source>");
   static Program from_bytecode(std::string_view bytes, const std::string& name = "<bytecode>");
+  static Program from_tosa(std::string bytes, std::string name = "<graph>",
+                           const TosaTarget& target = {});
 
+  bool is_graph() const;
   const std::vector<Diagnostic>& warnings() const;
-  /// The kernel's parameters, array extents and tile shapes, as JSON.
-  std::string metadata() const;
+  /// As JSON: the kernel's parameters, array extents and tile shapes, or a graph's buffers, kernels
+  /// and steps.
+  std::string metadata(const CompileOptions& options = {}) const;
 
+  /// A graph's operators, or else `ir_text`.
+  std::string listing(const CompileOptions& options = {}) const;
   std::string ir_text(const CompileOptions& options = {}) const;
   std::string bytecode(const CompileOptions& options = {}) const;
   /// Needs tileiras, unless the result is in the cache.
   std::string cubin(const CompileOptions& options = {}) const;
+  /// For a graph, in place of those two: writes a file for each distinct kernel, the constants and
+  /// the metadata. It replaces only a folder that it wrote. Returns the kernels' paths.
+  std::vector<std::filesystem::path> compile_folder(const std::filesystem::path& folder,
+                                                    CodeFormat format,
+                                                    const CompileOptions& options = {}) const;
 
-  /// Reads inputs written as NAME=NUMBER, NAME=FILE.npy or FILE.npz. A member of an archive that is
-  /// no input of this program gives a warning.
+  /// The name of a graph's input, from its place.
+  const std::string& input_name(std::size_t position) const;
+  /// Those of a graph's outputs, in its order.
+  std::vector<std::string> output_names() const;
+  /// Reads inputs written as NAME=NUMBER, NAME=FILE.npy or FILE.npz, and a graph's in order as
+  /// FILE.npy. A member of an archive that is no input of this program gives a warning.
   Arrays read_inputs(std::span<const std::string> arguments, const WarningHandler& warn = {},
                      const std::optional<std::string>& kernel = {}) const;
-  /// Never changes an array that the caller still holds. A name may leave out its type suffix.
+  /// Never changes an array that the caller still holds. A BASIC name may leave out its type
+  /// suffix. A graph's variables may be among the inputs. Its code and memory are kept for the next
+  /// run.
   RunResult run(Arrays inputs, const RunOptions& options = {}) const;
 
  private:

@@ -9,6 +9,7 @@
 #include "host_array.h"
 #include "running.h"
 #include "support/error.h"
+#include "support/unicode.h"
 
 namespace tilework::python {
 namespace {
@@ -50,36 +51,88 @@ nb::list to_list(const std::vector<Diagnostic>& diagnostics) {
   return lines;
 }
 
-nb::tuple run(const Program& program, const nb::dict& given, nb::handle grid, Device device,
-              std::optional<int> threads, std::optional<std::string> kernel,
-              std::optional<std::int64_t> max_steps, nb::handle ml_dtypes) {
-  // Holding these makes the run copy any that it writes, and frees them under the GIL.
-  Arrays inputs;
-  for (const auto [key, value] : given) {
-    const std::string name = nb::str(key).c_str();
+/// Holding the result makes a run copy any array that it writes, and frees them under the GIL.
+Arrays to_arrays(const Program& program, const nb::list& ordered, const nb::dict& named, std::string_view noun) {
+  Arrays arrays;
+  const auto add = [&](const std::string& name, nb::handle value) {
     try {
-      inputs.emplace(name, to_array(value));
+      if (!arrays.emplace(name, to_array(value)).second)
+        throw BadArgument{Refusal::Type, "is given more than once"};
     } catch (BadArgument& error) {
-      error.message = text("input {} {}", name, error.message);
+      error.message = text("{} {} {}", noun, escaped(name), error.message);
       throw;
     }
+  };
+  for (std::size_t i = 0; i < ordered.size(); ++i) add(program.input_name(i), ordered[i]);
+  for (const auto [key, value] : named) add(nb::cast<std::string>(nb::str(key)), value);
+  return arrays;
+}
+
+/// The fields of tilework.Outputs.
+nb::dict describe_graph(GraphReport& graph, nb::handle ml_dtypes) {
+  nb::dict variables;
+  for (auto& [name, array] : graph.variables) variables[to_str(name)] = to_numpy(std::move(array), ml_dtypes);
+  nb::dict tensors;
+  for (NamedTensor& each : graph.tensors) tensors[to_str(each.name)] = to_numpy(std::move(each.value), ml_dtypes);
+  const auto strings = [](const std::vector<std::string>& lines) {
+    nb::list all;
+    for (const std::string& line : lines) all.append(to_str(line));
+    return all;
+  };
+  nb::list profile;
+  for (const ProfileEntry& entry : graph.profile)
+    profile.append(nb::make_tuple(strings(entry.operators), entry.launches, entry.seconds));
+  nb::dict fields;
+  fields["variables"] = variables;
+  fields["tensors"] = tensors;
+  fields["notes"] = strings(graph.notes);
+  fields["profile"] = profile;
+  if (const std::optional<Comparison>& found = graph.comparison) {
+    fields["comparison"] = nb::make_tuple(found->compared, found->partial, found->missing, found->differing,
+                                          to_str(found->first_tensor), to_str(found->difference));
   }
+  return fields;
+}
+
+nb::tuple run(const Program& program, const nb::list& ordered, const nb::dict& named, const nb::dict& variables,
+              nb::handle grid, RunOptions options, nb::handle ml_dtypes) {
+  const Arrays inputs = to_arrays(program, ordered, named, "input");
+  options.graph.variables = to_arrays(program, nb::list(), variables, "variable");
   std::vector<Diagnostic> warnings;
-  RunOptions options = {.device = device,
-                        .kernel = std::move(kernel),
-                        .max_steps = max_steps,
-                        .threads = threads,
-                        .warn = [&](const Diagnostic& warning) { warnings.push_back(warning); }};
+  options.warn = [&](const Diagnostic& warning) { warnings.push_back(warning); };
   if (!grid.is_none()) options.grid = read_grid(grid);
   RunResult result;
   run_detached(options, [&] { result = program.run(inputs, options); });
   nb::dict outputs;
-  for (auto& [name, array] : result.outputs) {
-    // An output that nothing wrote may still be the caller's own input.
-    if (array.shared()) array = array.clone();
-    outputs[to_str(name)] = to_numpy(std::move(array), ml_dtypes);
+  if (result.graph) {
+    for (const std::string& name : program.output_names())
+      outputs[to_str(name)] = to_numpy(std::move(result.outputs.at(name)), ml_dtypes);
+  } else {
+    for (auto& [name, array] : result.outputs) {
+      // An output that nothing wrote may still be the caller's own input.
+      if (array.shared()) array = array.clone();
+      outputs[to_str(name)] = to_numpy(std::move(array), ml_dtypes);
+    }
   }
-  return nb::make_tuple(outputs, to_list(warnings));
+  return nb::make_tuple(outputs, to_list(warnings), result.launch_seconds,
+                        result.graph ? describe_graph(*result.graph, ml_dtypes) : nb::dict());
+}
+
+void make_options(RunOptions* options, Device device, bool checks, std::optional<std::string> kernel,
+                  std::optional<std::int64_t> max_steps, std::optional<int> threads, int repeat, bool random,
+                  bool dequantize, bool tensors, bool profile, std::optional<std::filesystem::path> dump,
+                  std::optional<std::filesystem::path> compare, std::optional<double> tolerance) {
+  new (options) RunOptions{.device = device, .checks = checks, .kernel = std::move(kernel), .max_steps = max_steps,
+      .threads = threads, .repeat = repeat, .random = random,
+      .graph = {{}, dequantize, tensors, profile, std::move(dump), std::move(compare), tolerance}};
+}
+
+std::vector<std::filesystem::path> compile_folder(const Program& program, const std::filesystem::path& folder,
+    bool cubin, std::optional<std::string> gpu_arch, std::optional<int> num_ctas,
+    std::optional<std::string> bytecode_version, bool checks, std::vector<std::string> assume_aligned) {
+  const Detached detached;
+  return program.compile_folder(folder, cubin ? CodeFormat::Cubin : CodeFormat::Bytecode,
+      {std::move(gpu_arch), num_ctas, std::move(bytecode_version), checks, std::move(assume_aligned), detached.interrupt()});
 }
 
 template <std::string (Program::*Make)(const CompileOptions&) const>
@@ -102,25 +155,42 @@ void bind_program(nb::module_& module) {
       .value("CPU", Device::Cpu)
       .value("CHECKER", Device::Checker)
       .value("CUDA", Device::Cuda);
+  nb::class_<RunOptions>(module, "RunOptions")
+      .def("__init__", &make_options, nb::arg("device"), nb::arg("checks"), nb::arg("kernel").none(),
+           nb::arg("max_steps").none(), nb::arg("threads").none(), nb::arg("repeat"), nb::arg("random"),
+           nb::arg("dequantize"), nb::arg("tensors"), nb::arg("profile"), nb::arg("dump").none(),
+           nb::arg("compare").none(), nb::arg("tolerance").none());
   nb::class_<Program> program(module, "Program");
-  const auto def_compile = [&](const char* name, auto function) {
-    program.def(name, function, nb::arg("gpu_arch") = nb::none(), nb::arg("num_ctas") = nb::none(),
+  const auto def_compile = [&](const char* name, auto function, auto... first) {
+    program.def(name, function, first..., nb::arg("gpu_arch") = nb::none(), nb::arg("num_ctas") = nb::none(),
                 nb::arg("bytecode_version") = nb::none(), nb::arg("checks") = false,
                 nb::arg("assume_aligned") = nb::tuple());
   };
+  def_compile("metadata", &compile<&Program::metadata>);
+  def_compile("listing", &compile<&Program::listing>);
   def_compile("ir_text", &compile<&Program::ir_text>);
   def_compile("bytecode", &compile<&Program::bytecode>);
   def_compile("cubin", &compile<&Program::cubin>);
-  program.def_static("load", &Program::load, nb::call_guard<nb::gil_scoped_release>())
+  def_compile("compile_folder", &compile_folder, nb::arg("folder"), nb::arg("cubin"));
+  program
+      .def_static("load",
+          [](const std::filesystem::path& path, std::optional<std::string> level, std::vector<std::string> features) {
+            const nb::gil_scoped_release release;
+            return Program::load(path, {std::move(level), std::move(features)});
+          }, nb::arg(), nb::arg().none(), nb::arg())
       .def_static("from_basic", &Program::from_basic)
       .def_static("from_bytecode",
                   [](const nb::bytes& code, const std::string& name) {
                     return Program::from_bytecode({code.c_str(), code.size()}, name);
                   })
+      .def_static("from_tosa",
+          [](const nb::bytes& graph, std::string name, std::optional<std::string> level, std::vector<std::string> features) {
+            std::string bytes(graph.c_str(), graph.size());
+            const nb::gil_scoped_release release;
+            return Program::from_tosa(std::move(bytes), std::move(name), {std::move(level), std::move(features)});
+          }, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("warnings", [](const Program& self) { return to_list(self.warnings()); })
-      .def("metadata", &Program::metadata)
-      .def("run", &run, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(),
-           nb::arg().none(), nb::arg().none());
+      .def("run", &run, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
 }
 
 }  // namespace tilework::python

@@ -7,13 +7,18 @@ from . import _core, cutile
 from ._core import detect_gpu_arch
 from ._errors import Diagnostic, Error, TileworkWarning
 from ._inspect import inspect
+from ._outputs import Comparison, ComparisonError, Outputs, ProfileEntry
 from ._program import CompilationResult, Program, compile_basic_to_cubin, load
 
 __version__ = _core.VERSION
 __all__ = [
+    "Comparison",
+    "ComparisonError",
     "CompilationResult",
     "Diagnostic",
     "Error",
+    "Outputs",
+    "ProfileEntry",
     "Program",
     "TileworkWarning",
     "compile_basic_to_cubin",

@@ -1,6 +1,7 @@
 import enum
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
 from numpy.typing import NDArray
@@ -18,29 +19,54 @@ class Device(enum.Enum):
     CHECKER = 1
     CUDA = 2
 
+class RunOptions:
+    def __init__(
+        self,
+        device: Device,
+        checks: bool,
+        kernel: str | None,
+        max_steps: int | None,
+        threads: int | None,
+        repeat: int,
+        random: bool,
+        dequantize: bool,
+        tensors: bool,
+        profile: bool,
+        dump: _Path | None,
+        compare: _Path | None,
+        tolerance: float | None,
+    ) -> None: ...
+
 class Program:
     @staticmethod
-    def load(path: _Path, /) -> Program: ...
+    def load(path: _Path, level: str | None, features: Sequence[str], /) -> Program: ...
     @staticmethod
     def from_basic(source: str, name: str, /) -> Program: ...
     @staticmethod
     def from_bytecode(code: bytes, name: str, /) -> Program: ...
+    @staticmethod
+    def from_tosa(
+        graph: bytes, name: str, level: str | None, features: Sequence[str], /
+    ) -> Program: ...
     def warnings(self) -> list[str]: ...
-    def metadata(self) -> str: ...
+    def metadata(self, **options: Unpack[CompileOptions]) -> bytes: ...
+    def listing(self) -> bytes: ...
     def ir_text(self, **options: Unpack[CompileOptions]) -> bytes: ...
     def bytecode(self, **options: Unpack[CompileOptions]) -> bytes: ...
     def cubin(self, **options: Unpack[CompileOptions]) -> bytes: ...
+    def compile_folder(
+        self, folder: _Path, cubin: bool, **options: Unpack[CompileOptions]
+    ) -> list[Path]: ...
     def run(
         self,
-        inputs: dict[str, object],
+        ordered: list[object],
+        named: dict[str, object],
+        variables: dict[str, object],
         grid: tuple[int, ...] | None,
-        device: Device,
-        threads: int | None,
-        kernel: str | None,
-        max_steps: int | None,
+        options: RunOptions,
         ml_dtypes: object,
         /,
-    ) -> tuple[dict[str, NDArray[Any]], list[str]]: ...
+    ) -> tuple[dict[str, NDArray[Any]], list[str], list[float], dict[str, Any]]: ...
 
 class Tag(enum.Enum):
     BOOL = 0

@@ -12,9 +12,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, Unpack
 
 from . import _core
 from ._errors import ArgumentValueError, TileworkWarning
+from ._outputs import Outputs, require_agreement
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from pathlib import Path
+
+Level = Literal["8k", "none"]
 
 
 class CompileOptions(TypedDict, total=False):
@@ -44,36 +47,85 @@ class Program:
     def from_bytecode(cls, code: bytes, name: str = "<bytecode>") -> Program:
         return cls(_core.Program.from_bytecode(bytes(code), name))
 
+    @classmethod
+    def from_tosa(
+        cls,
+        graph: bytes,
+        name: str = "<graph>",
+        *,
+        level: Level | None = None,
+        features: Sequence[str] = (),
+    ) -> Program:
+        """`level` and `features` are as for `load`."""
+        return cls(_core.Program.from_tosa(bytes(graph), name, level, _names(features)))
+
     def run(
         self,
-        inputs: Mapping[str, object] | None = None,
-        /,
-        *,
+        *inputs: object,
         grid: int | Sequence[int] | None = None,
         check: bool = False,
+        checks: bool = False,
         device: Literal["cpu", "cuda"] = "cpu",
         threads: int | None = None,
         kernel: str | None = None,
         max_steps: int | None = None,
+        repeat: int = 1,
+        random: bool = False,
+        variables: Mapping[str, object] | None = None,
+        dequantize: bool = False,
+        tensors: bool = False,
+        profile: bool = False,
+        dump: str | os.PathLike[str] | None = None,
+        compare: str | os.PathLike[str] | None = None,
+        tolerance: float | None = None,
         **arrays: object,
-    ) -> dict[str, NDArray[Any]]:
+    ) -> Outputs:
         """Runs the program and returns its outputs. No input is changed.
 
-        `inputs` is for names that cannot be keywords, or that an option has taken.
+        `inputs` are a graph's arrays in order, or a mapping, which is for names that cannot be
+        keywords or that an option has taken. The options are those of `tilework run`. To carry a
+        graph's state on, pass an earlier result's `variables`.
         """
-        given = {name: _as_input(value) for name, value in {**(inputs or {}), **arrays}.items()}
+        ordered: list[object] = []
+        named: dict[str, object] = {}
+        for item in (*inputs, arrays):
+            if isinstance(item, Mapping):
+                named.update(_as_inputs(item))
+            elif item is not None or len(inputs) > 1:
+                ordered.append(_as_input(item))
         extents = None if grid is None else tuple(grid) if isinstance(grid, Sequence) else (grid,)
-        outputs, notes = self._native.run(
-            given, extents, _device(device, check), threads, kernel, max_steps, _ml_dtypes()
+        options = _core.RunOptions(
+            _device(device, check),
+            checks,
+            kernel,
+            max_steps,
+            threads,
+            repeat,
+            random,
+            dequantize,
+            tensors,
+            profile,
+            dump,
+            compare,
+            tolerance,
+        )
+        results, notes, seconds, report = self._native.run(
+            ordered, named, _as_inputs(variables or {}), extents, options, _ml_dtypes()
         )
         for warning in notes:
             warnings.warn(warning, TileworkWarning, stacklevel=2)
+        outputs = Outputs(results, seconds, **report)
+        require_agreement(outputs)
         return outputs
 
-    def metadata(self) -> dict[str, Any]:
-        """The kernel's parameters, array extents and tile shapes."""
-        metadata: dict[str, Any] = json.loads(self._native.metadata())
+    def metadata(self, *, checks: bool = False) -> dict[str, Any]:
+        """What `tilework compile --meta` writes."""
+        metadata: dict[str, Any] = json.loads(self._native.metadata(checks=checks))
         return metadata
+
+    def listing(self) -> str:
+        """What `tilework show` prints: a graph's operators, or else `ir_text()`."""
+        return self._native.listing().decode(errors="replace")
 
     def ir_text(self, **options: Unpack[CompileOptions]) -> str:
         return self._native.ir_text(**options).decode(errors="replace")
@@ -85,10 +137,26 @@ class Program:
         """Needs tileiras, unless the result is in the cache."""
         return self._native.cubin(**options)
 
+    def compile_folder(
+        self,
+        folder: str | os.PathLike[str],
+        format: Literal["tilebc", "cubin"],
+        **options: Unpack[CompileOptions],
+    ) -> list[Path]:
+        """Writes a graph's kernels, constants and steps, and returns the kernels' paths."""
+        if format not in ("tilebc", "cubin"):
+            raise ArgumentValueError(f"the format is {format!r}, but must be 'tilebc' or 'cubin'")
+        return self._native.compile_folder(folder, format == "cubin", **options)
 
-def load(path: str | os.PathLike[str]) -> Program:
-    """Reads a file of BASIC or of Tile IR bytecode."""
-    return Program(_core.Program.load(path))
+
+def load(
+    path: str | os.PathLike[str], *, level: Level | None = None, features: Sequence[str] = ()
+) -> Program:
+    """Reads BASIC, Tile IR bytecode, a TOSA graph, or the TOSA reference model's desc.json.
+
+    A graph is refused if it passes `level`, or needs a profile or extension not among `features`.
+    """
+    return Program(_core.Program.load(path, level, _names(features)))
 
 
 class CompilationResult(NamedTuple):
@@ -125,6 +193,14 @@ def _device(name: str, check: bool) -> _core.Device:
     if check:
         raise ArgumentValueError("the checker runs on the CPU, so it cannot go with device='cuda'")
     return _core.Device.CUDA
+
+
+def _names(names: Sequence[str]) -> Sequence[str]:
+    return names.split(",") if isinstance(names, str) else names
+
+
+def _as_inputs(values: Mapping[str, object]) -> dict[str, object]:
+    return {name: _as_input(value) for name, value in values.items()}
 
 
 def _as_input(value: object) -> object:

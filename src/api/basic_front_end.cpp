@@ -15,7 +15,9 @@ class Basic final : public FrontEnd {
  public:
   explicit Basic(basic::Unit unit) : unit_(std::move(unit)) { warnings = unit_.warnings; }
 
-  std::string metadata() const override { return basic::metadata(unit_); }
+  std::string metadata(const CompileOptions& /*options*/) const override {
+    return basic::metadata(unit_);
+  }
 
   ir::Module module(const CompileOptions& options) const override {
     ir::Program program = basic::lower(unit_, {.checks = options.checks, .for_tileiras = true});
@@ -49,7 +51,7 @@ class Basic final : public FrontEnd {
     if (options.device == Device::Cpu) return run(checked(), std::move(inputs), options);
     // The checker runs what a GPU would be given.
     const basic::LowerOptions lowering{
-        .checks = options.device == Device::Checker || options.gpu_checks, .for_tileiras = true};
+        .checks = options.device == Device::Checker || options.checks, .for_tileiras = true};
     return run(basic::lower(unit_, lowering), std::move(inputs), options);
   }
 

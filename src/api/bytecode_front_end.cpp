@@ -59,7 +59,9 @@ class Run {
  public:
   Run(const ir::Module& module, Arrays inputs, const RunOptions& options)
       : options_(options),
-        program_{.module = module, .launches = {{choose_kernel(module, options.kernel)}}},
+        program_{.module = module,
+                 .launches = {{choose_kernel(module, options.kernel)}},
+                 .steps = {{ir::Step::Kind::Launch, 0}}},
         launch_(program_.launches.front()),
         kernel_(module.kernels[launch_.kernel]),
         roots_(kernel_),
@@ -236,7 +238,7 @@ class Bytecode final : public FrontEnd {
  public:
   explicit Bytecode(ir::Module module) : module_(std::move(module)) {}
 
-  std::string metadata() const override {
+  std::string metadata(const CompileOptions& /*options*/) const override {
     using Json = nlohmann::ordered_json;
     constexpr std::array kinds{"scalar", "pointer", "array", "list"};
     Json kernels = Json::array();
@@ -270,7 +272,7 @@ class Bytecode final : public FrontEnd {
   }
 
   RunResult run(Arrays inputs, const RunOptions& options) const override {
-    if (options.gpu_checks) refuse_basic_flags();
+    if (options.checks) refuse_basic_flags();
     return Run(module_, std::move(inputs), options).run();
   }
 

@@ -14,7 +14,7 @@ class FrontEnd {
   FrontEnd& operator=(const FrontEnd&) = delete;
   virtual ~FrontEnd() = default;
 
-  virtual std::string metadata() const = 0;
+  virtual std::string metadata(const CompileOptions& options) const = 0;
   /// What a GPU is given.
   virtual ir::Module module(const CompileOptions& options) const = 0;
   virtual Arrays read_inputs(std::span<const std::string> arguments, const WarningHandler& warn,

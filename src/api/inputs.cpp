@@ -53,6 +53,17 @@ void add(Arrays& inputs, const std::string& name, Array value) {
 }
 
 Array read_value(const InputNames& known, const std::string& name, const std::string& written) {
+  if (const std::optional<Array> number = read_number(written)) return *number;
+  std::error_code error;
+  if (std::filesystem::exists(written, error)) return load_npy(written);
+  const bool is_scalar = std::ranges::count(known.scalars, name) > 0;
+  fail("{} is given as '{}', which is {}", name, printable(written),
+       is_scalar ? "neither a number nor a file" : "no file");
+}
+
+}  // namespace
+
+std::optional<Array> read_number(const std::string& written) {
   const std::string_view digits =
       std::string_view(written).substr(written.starts_with('+') ? 1 : 0);
   if (const auto integer = parse_number<std::int64_t>(digits)) return Array::integer(*integer);
@@ -62,14 +73,8 @@ Array read_value(const InputNames& known, const std::string& name, const std::st
     return value;
   }
   if (const auto real = parse_number<double>(digits)) return Array::real(*real);
-  std::error_code error;
-  if (std::filesystem::exists(written, error)) return load_npy(written);
-  const bool is_scalar = std::ranges::count(known.scalars, name) > 0;
-  fail("{} is given as '{}', which is {}", name, printable(written),
-       is_scalar ? "neither a number nor a file" : "no file");
+  return std::nullopt;
 }
-
-}  // namespace
 
 InputNames names_of(const ir::Program& program) {
   InputNames names;

@@ -15,6 +15,9 @@ struct InputNames {
 
 InputNames names_of(const ir::Program& program);
 
+/// A scalar of the widest type of its kind.
+std::optional<Array> read_number(const std::string& written);
+
 /// See Program::read_inputs.
 Arrays read_inputs(const InputNames& known, std::span<const std::string> arguments,
                    const WarningHandler& warn);

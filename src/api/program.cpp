@@ -1,35 +1,23 @@
 #include "tilework/program.h"
 
-#include "api/front_end.h"
+#include <algorithm>
+
+#include "api/program_file.h"
 #include "api/run.h"
+#include "api/tosa/package.h"
+#include "api/tosa_front_end.h"
 #include "basic/basic.h"
-#include "basic/limits.h"
-#include "bytecode/format.h"
-#include "bytecode/limits.h"
 #include "bytecode/reader.h"
 #include "cuda/gpu.h"
 #include "cuda/tileiras.h"
 #include "ir/printer.h"
-#include "support/files.h"
+#include "support/error.h"
+#include "tosa/printer.h"
 
 namespace tilework {
 namespace {
 
-/// A file's kind comes from its content. It is read once, since it may be a pipe.
-std::string read_program(const std::filesystem::path& path) {
-  std::string content = read_file(path, bytecode::max_file_bytes);
-  if (content.starts_with(bytecode::magic)) return content;
-  if (content.size() > basic::max_source_bytes)
-    fail_in_file(path,
-                 text("this file is larger than the limit of {} bytes", basic::max_source_bytes));
-  if (content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF")) {
-    fail_in_file(path, "this file is UTF-16; save it as UTF-8");
-  }
-  if (const std::size_t nul = content.find('\0'); nul != std::string::npos) {
-    fail_in_file(path, "this is not BASIC text, nor Tile IR bytecode: it has a NUL byte", nul);
-  }
-  return content;
-}
+using api::FileKind;
 
 ir::Version parse_version(const std::string& written) {
   for (auto minor = static_cast<int>(ir::oldest_version);
@@ -49,12 +37,61 @@ cuda::Target target_of(const CompileOptions& options) {
   return target;
 }
 
+const api::TosaFrontEnd* as_graph(const api::FrontEnd& contents) {
+  return dynamic_cast<const api::TosaFrontEnd*>(&contents);
+}
+
+[[noreturn]] void refuse_without_graph(std::string_view what) {
+  throw Error(text("{} applies only to a TOSA graph", what), ErrorKind::Usage);
+}
+
+const api::TosaFrontEnd& require_graph(const api::FrontEnd& contents, std::string_view what) {
+  const api::TosaFrontEnd* graph = as_graph(contents);
+  if (graph == nullptr) refuse_without_graph(what);
+  return *graph;
+}
+
+void refuse_graph_options(const GraphOptions& options) {
+  if (!options.variables.empty()) refuse_without_graph("giving variables");
+  if (options.dequantize) refuse_without_graph("--dequantize");
+  if (options.keep_tensors) refuse_without_graph("keeping every tensor");
+  if (options.profile) refuse_without_graph("--profile");
+  if (options.dump) refuse_without_graph("--dump");
+  if (options.compare) refuse_without_graph("--compare");
+  if (options.tolerance) refuse_without_graph("--tolerance");
+}
+
+ir::Module single_module(const api::FrontEnd& contents, const CompileOptions& options) {
+  if (as_graph(contents) != nullptr)
+    throw Error("a TOSA graph has many kernels, so compile it with compile_folder",
+                ErrorKind::Usage);
+  return contents.module(options);
+}
+
 }  // namespace
 
-Program Program::load(const std::filesystem::path& path) {
-  const std::string content = read_program(path);
-  return content.starts_with(bytecode::magic) ? from_bytecode(content, path)
-                                              : from_basic(content, path);
+Program Program::load(const std::filesystem::path& path, const TosaTarget& target) {
+  api::ProgramFile file = api::read_program(path);
+  if (file.kind == FileKind::Basic || file.kind == FileKind::Bytecode) {
+    if (target.level) refuse_without_graph("--level");
+    if (!target.features.empty()) refuse_without_graph("--features");
+    return file.kind == FileKind::Basic ? from_basic(file.content, path)
+                                        : from_bytecode(file.content, path);
+  }
+  api::GraphFile graph{.name = path, .is_path = true};
+  if (file.kind == FileKind::Description) {
+    graph.description = api::read_description(file.content, path);
+    graph.name = graph.description->graph;
+    file = api::read_graph(graph.name);
+  }
+  graph.content = std::make_shared<const std::string>(std::move(file.content));
+  return Program(std::make_shared<const api::TosaFrontEnd>(std::move(graph), target));
+}
+
+Program Program::from_tosa(std::string bytes, std::string name, const TosaTarget& target) {
+  return Program(std::make_shared<const api::TosaFrontEnd>(
+      api::GraphFile{std::make_shared<const std::string>(std::move(bytes)), std::move(name)},
+      target));
 }
 
 Program Program::from_basic(std::string_view source, std::string name) {
@@ -67,18 +104,55 @@ Program Program::from_bytecode(std::string_view bytes, const std::string& name) 
 
 const std::vector<Diagnostic>& Program::warnings() const { return contents_->warnings; }
 
-std::string Program::metadata() const { return contents_->metadata(); }
+bool Program::is_graph() const { return as_graph(*contents_) != nullptr; }
+
+std::string Program::metadata(const CompileOptions& options) const {
+  return contents_->metadata(options);
+}
+
+std::string Program::listing(const CompileOptions& options) const {
+  const api::TosaFrontEnd* graph = as_graph(*contents_);
+  if (graph == nullptr) return ir_text(options);
+  if (options.checks || !options.assume_aligned.empty()) {
+    throw Error("--checks and --assume-aligned do not change a graph; to see its kernels, add --ir",
+                ErrorKind::Usage);
+  }
+  return tosa::to_string(graph->model().graph(), graph->model().needs());
+}
 
 std::string Program::ir_text(const CompileOptions& options) const {
   return ir::to_string(contents_->module(options));
 }
 
 std::string Program::bytecode(const CompileOptions& options) const {
-  return cuda::to_bytecode(contents_->module(options), target_of(options)).bytes;
+  return cuda::to_bytecode(single_module(*contents_, options), target_of(options)).bytes;
 }
 
 std::string Program::cubin(const CompileOptions& options) const {
-  return cuda::compile_cubin(contents_->module(options), target_of(options));
+  return cuda::compile_cubin(single_module(*contents_, options), target_of(options));
+}
+
+std::vector<std::filesystem::path> Program::compile_folder(const std::filesystem::path& folder,
+                                                           CodeFormat format,
+                                                           const CompileOptions& options) const {
+  const api::TosaFrontEnd& graph = require_graph(*contents_, "compiling to a folder");
+  const cuda::Target target = target_of(options);
+  return api::write_package(graph.model(), graph.lowered(options), folder, format, target,
+                            options.interrupt);
+}
+
+const std::string& Program::input_name(std::size_t position) const {
+  return api::input_at(require_graph(*contents_, "giving inputs in order").model(), position);
+}
+
+std::vector<std::string> Program::output_names() const {
+  const tosa::Graph& graph = require_graph(*contents_, "the order of outputs").model().graph();
+  std::vector<std::string> names;
+  for (const tosa::TensorId id : graph.main().outputs) {
+    if (std::ranges::count(names, graph.tensors[id].name) == 0)
+      names.push_back(graph.tensors[id].name);
+  }
+  return names;
 }
 
 Arrays Program::read_inputs(std::span<const std::string> arguments, const WarningHandler& warn,
@@ -88,13 +162,16 @@ Arrays Program::read_inputs(std::span<const std::string> arguments, const Warnin
 
 RunResult Program::run(Arrays inputs, const RunOptions& options) const {
   api::check_options(options);
+  if (!is_graph()) refuse_graph_options(options.graph);
   return contents_->run(std::move(inputs), options);
 }
 
 std::string dump_basic(const std::filesystem::path& path, BasicStage stage) {
-  const std::string content = read_program(path);
-  if (content.starts_with(bytecode::magic))
+  const auto [kind, content] = api::read_program(path);
+  if (kind == FileKind::Bytecode)
     fail_in_file(path, "this is Tile IR bytecode, and the --dump flags are for BASIC");
+  if (kind != FileKind::Basic)
+    throw Error("the --dump flags are for BASIC; `tilework show` prints a graph", ErrorKind::Usage);
   const auto source = std::make_shared<const Source>(path, content);
   if (stage == BasicStage::Tokens) return basic::dump_tokens(*source);
   return stage == BasicStage::Syntax ? basic::dump_ast(*source)

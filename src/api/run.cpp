@@ -1,31 +1,25 @@
 #include "api/run.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "checker/checker.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/parallel.h"
 
 namespace tilework::api {
 namespace {
 
 constexpr int max_threads = 1024;
 
-template <typename Work>
-double seconds_of(const Work& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 std::unique_ptr<ir::Device> open_device(const ir::Program& program, const ir::Bindings& bindings,
                                         const RunOptions& options) {
   if (options.device == Device::Checker) return checker::open(program, bindings);
-  if (options.device == Device::Cuda) return cuda::open(program, bindings, options.repeat > 1);
-  return cpu::open(program, bindings, options.threads.value_or(cpu::default_threads()),
+  if (options.device == Device::Cuda)
+    return cuda::open(program, bindings, options.repeat > 1, options.interrupt);
+  return cpu::open(program, bindings, options.threads.value_or(available_cores()),
                    cpu::host_target());
 }
 

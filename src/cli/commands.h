@@ -12,6 +12,8 @@ struct RunArguments {
   std::string device = "cpu";
   bool check = false;
   std::optional<std::string> grid;
+  std::optional<std::string> saved_variables;
+  TosaTarget target;
   RunOptions options;
 };
 
@@ -20,6 +22,8 @@ struct CompileArguments {
   std::optional<std::string> output;
   std::optional<std::string> meta;
   std::optional<BasicStage> dump;
+  bool ir = false;
+  TosaTarget target;
   CompileOptions options;
 };
 
@@ -33,7 +37,7 @@ struct InspectArguments {
 
 void run(RunArguments arguments);
 void compile(CompileArguments arguments);
-void show(const std::string& path, const CompileOptions& options);
+void show(const CompileArguments& arguments);
 void inspect_files(InspectArguments arguments);
 void extract(const InspectArguments& arguments);
 void doctor();

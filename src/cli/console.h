@@ -15,10 +15,13 @@ void report(const Diagnostic& diagnostic);
 void conclude(const inspect::Outcome& outcome);
 
 /// Loads a program and reports its warnings.
-Program load_program(const std::string& path);
+Program load_program(const std::string& path, const TosaTarget& target);
 
 /// Refuses an output path that names one of the command's own input files.
 void require_distinct(const std::string& output, const std::string& input);
+
+/// Refuses an output file in a folder that the command replaces.
+void require_outside(const std::string& output, const std::filesystem::path& folder);
 
 /// From here on Ctrl-C sets the returned flag, so that work can stop and tidy up. Work that does
 /// not look at the flag is given one second.

@@ -7,13 +7,12 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/summary.h"
 #include "support/error.h"
 #include "support/files.h"
 
 namespace tilework::cli {
 namespace {
-
-constexpr std::size_t shown_elements = 6;
 
 Grid parse_grid(std::string_view written) {
   Grid grid = {1, 1, 1};
@@ -51,53 +50,40 @@ class LivePrinter {
   std::jthread flusher_;
 };
 
-void check_output(const std::string& output, const RunArguments& arguments) {
+void check_archive(std::string_view flag, const std::string& output,
+                   const RunArguments& arguments) {
   if (output.ends_with(".npy")) {
-    throw Error("-o writes an .npz archive of every output, so its name should not end in .npy",
+    throw Error(text("{} writes an .npz archive, so its name should not end in .npy", flag),
                 ErrorKind::Usage);
   }
   require_distinct(output, arguments.program);
+  const GraphOptions& graph = arguments.options.graph;
+  if (graph.compare) require_distinct(output, *graph.compare);
+  if (graph.dump) require_outside(output, *graph.dump);
+}
+
+void check_outputs(const RunArguments& arguments) {
+  // The variables may replace the file that they came from, since that is how state is carried on.
+  if (arguments.saved_variables)
+    check_archive("--save-variables", *arguments.saved_variables, arguments);
+  if (!arguments.output) return;
+  check_archive("-o", *arguments.output, arguments);
+  if (arguments.saved_variables) require_distinct(*arguments.output, *arguments.saved_variables);
   for (const std::string& input : arguments.inputs) {
-    require_distinct(output, input);
-    require_distinct(output, input.substr(input.find('=') + 1));
+    require_distinct(*arguments.output, input);
+    require_distinct(*arguments.output, input.substr(input.find('=') + 1));
+    require_distinct(*arguments.output, input.substr(input.rfind('=') + 1));
   }
 }
 
-std::string first_elements(const Array& array) {
-  const std::size_t count = std::min(array.size(), shown_elements);
-  const Array first(array.type(), {static_cast<std::int64_t>(count)});
-  std::ranges::copy(array.bytes().first(first.bytes().size()), first.bytes().begin());
-  const Array wide = first.converted(DType::F64);
-  const std::string list = join(wide.elements<double>(), ", ", [&](double value) {
-    return is_float(array.type()) ? text("{:.6g}", value) : text("{:.0f}", value);
-  });
-  return count < array.size() ? list + ", ..." : list;
-}
-
-std::string milliseconds(double seconds) { return text("{:.3f} ms", 1000 * seconds); }
-
-void summarise(RunResult result) {
-  if (!result.scalars.empty()) {
-    note("scalars: " + join(result.scalars, ", ", [](const auto& scalar) {
-           return scalar.first + "=" + first_elements(scalar.second);
-         }));
+void save(const std::string& path, const Arrays& arrays, std::string_view noun) {
+  if (arrays.empty()) {
+    report({.severity = Severity::Warning,
+            .message = text("the program has no {}, so the archive is empty", noun),
+            .file = path});
   }
-  std::span<const std::int64_t> axes = result.grid;
-  while (axes.size() > 1 && axes.back() == 1) axes = axes.first(axes.size() - 1);
-  note(text("grid: {} ({})", join_numbers(axes, ","), result.grid_origin));
-  note(text("device: {}, ready in {}", result.device, milliseconds(result.prepare_seconds)));
-
-  std::vector<double>& times = result.launch_seconds;
-  std::ranges::sort(times);
-  const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
-  note(times.size() == 1
-           ? "time: " + milliseconds(median)
-           : text("time: median {}, min {}, max {} over {} launches", milliseconds(median),
-                  milliseconds(times.front()), milliseconds(times.back()), times.size()));
-  for (const auto& [name, array] : result.outputs) {
-    note(text("{}: {} {} [{}]", name, name_of(array.type()), tuple_text(array.shape()),
-              first_elements(array)));
-  }
+  exit_if_interrupted();
+  save_npz(path, arrays);
 }
 
 }  // namespace
@@ -111,24 +97,23 @@ void run(RunArguments arguments) {
   if (arguments.check) options.device = Device::Checker;
   if (arguments.device == "cuda") options.device = Device::Cuda;
   if (arguments.grid) options.grid = parse_grid(*arguments.grid);
-  if (arguments.output) check_output(*arguments.output, arguments);
+  check_outputs(arguments);
   LivePrinter printer;
   options.print = [&](std::string_view printed) { printer.print(printed); };
   options.warn = report;
 
-  const Program program = load_program(arguments.program);
+  const Program program = load_program(arguments.program, arguments.target);
+  if (arguments.saved_variables && !program.is_graph())
+    throw Error("--save-variables applies only to a TOSA graph", ErrorKind::Usage);
   const RunResult result =
       program.run(program.read_inputs(arguments.inputs, report, options.kernel), options);
   flush_stdout();
   summarise(result);
-  if (!arguments.output) return;
-  if (result.outputs.empty()) {
-    report({.severity = Severity::Warning,
-            .message = "the program has no OUTPUT, so the archive is empty",
-            .file = *arguments.output});
-  }
-  exit_if_interrupted();
-  save_npz(*arguments.output, result.outputs);
+  if (arguments.output) save(*arguments.output, result.outputs, "OUTPUT");
+  if (arguments.saved_variables)
+    save(*arguments.saved_variables, result.graph->variables, "variable");
+  if (result.graph && result.graph->comparison && result.graph->comparison->differing > 0)
+    fail_in_file(arguments.program, result.graph->comparison->difference);
 }
 
 }  // namespace tilework::cli

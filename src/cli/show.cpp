@@ -4,8 +4,10 @@
 
 namespace tilework::cli {
 
-void show(const std::string& path, const CompileOptions& options) {
-  write_stdout(load_program(path).ir_text(options));
+void show(const CompileArguments& arguments) {
+  const Program program = load_program(arguments.program, arguments.target);
+  write_stdout(arguments.ir ? program.ir_text(arguments.options)
+                            : program.listing(arguments.options));
 }
 
 }  // namespace tilework::cli

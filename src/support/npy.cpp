@@ -18,7 +18,7 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::size_t max_header_bytes = std::size_t{1} << 20;
 constexpr std::size_t header_alignment = 64;
 
-constexpr std::array<std::pair<std::string_view, DType>, 12> type_codes{{{"b1", DType::Bool},
+constexpr std::array<std::pair<std::string_view, DType>, 15> type_codes{{{"b1", DType::Bool},
                                                                          {"i1", DType::I8},
                                                                          {"i2", DType::I16},
                                                                          {"i4", DType::I32},
@@ -29,7 +29,10 @@ constexpr std::array<std::pair<std::string_view, DType>, 12> type_codes{{{"b1", 
                                                                          {"u8", DType::U64},
                                                                          {"f2", DType::F16},
                                                                          {"f4", DType::F32},
-                                                                         {"f8", DType::F64}}};
+                                                                         {"f8", DType::F64},
+                                                                         {"V2", DType::BF16},
+                                                                         {"V1", DType::F8E4M3FN},
+                                                                         {"f1", DType::F8E5M2}}};
 
 struct Header {
   DType type = DType::F32;
@@ -41,8 +44,9 @@ struct Header {
 /// Parses the Python dictionary literal that describes an array.
 class HeaderParser {
  public:
-  HeaderParser(std::string_view literal, std::string_view origin, std::size_t offset)
-      : rest_(literal), origin_(origin), end_offset_(offset + literal.size()) {}
+  HeaderParser(std::string_view literal, std::string_view origin, std::size_t offset,
+               NpyTypes types)
+      : rest_(literal), origin_(origin), end_offset_(offset + literal.size()), types_(types) {}
 
   Header parse() {
     std::vector<std::string_view> missing = {"descr", "fortran_order", "shape"};
@@ -99,7 +103,7 @@ class HeaderParser {
     if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
     for (const auto& [known, type] : type_codes) {
       header_.type = type;
-      if (code == known) return;
+      if (code == known && (types_ == NpyTypes::Tosa || is_numpy_type(type))) return;
     }
     fail_in_file(origin_, text("the element type is '{}'; only booleans, integers and real floats "
                                "of up to 64 bits can be read{}",
@@ -123,6 +127,7 @@ class HeaderParser {
   std::string_view rest_;
   std::string_view origin_;
   std::size_t end_offset_;
+  NpyTypes types_;
   Header header_;
 };
 
@@ -153,7 +158,8 @@ Array from_fortran_order(const Array& stored) {
 
 class NpyReader {
  public:
-  NpyReader(const ReadBytes& read, const std::string& origin) : read_(read), origin_(origin) {}
+  NpyReader(const ReadBytes& read, const std::string& origin, NpyTypes types)
+      : read_(read), origin_(origin), types_(types) {}
 
   Array array() {
     const Header header = read_header();
@@ -208,36 +214,39 @@ class NpyReader {
     }
     const std::size_t start = offset_;
     const std::string literal = take_text(length);
-    return HeaderParser(literal, origin_, start).parse();
+    return HeaderParser(literal, origin_, start, types_).parse();
   }
 
   const ReadBytes& read_;
   const std::string& origin_;
+  NpyTypes types_;
   std::size_t offset_ = 0;
 };
 
 }  // namespace
 
-Array read_npy(const ReadBytes& read, const std::string& origin) {
-  return NpyReader(read, origin).array();
+Array read_npy(const ReadBytes& read, const std::string& origin, NpyTypes types) {
+  return NpyReader(read, origin, types).array();
 }
 
-Array load_npy(const std::filesystem::path& path) {
+Array load_npy(const std::filesystem::path& path) { return load_npy(path, NpyTypes::NumPy); }
+
+Array load_npy(const std::filesystem::path& path, NpyTypes types) {
   const File file = open_to_read(path);
   return read_npy(
       [&](std::span<std::byte> into) {
         return read_some(file.get(), path, into.data(), into.size());
       },
-      path);
+      path, types);
 }
 
 std::string npy_header(const Array& array) {
   const auto* code =
       std::ranges::find(type_codes, array.type(), &std::pair<std::string_view, DType>::second);
   if (code == type_codes.end()) internal_error("NumPy has no such element type");
-  std::string literal =
-      text("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
-           size_of(array.type()) == 1 ? '|' : '<', code->first, tuple_text(array.shape()));
+  std::string literal = text("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
+                             size_of(array.type()) == 1 && !is_float(array.type()) ? '|' : '<',
+                             code->first, tuple_text(array.shape()));
   const std::size_t prefix = npy_magic.size() + 4;
   literal.resize(round_up(prefix + literal.size() + 1, header_alignment) - prefix - 1, ' ');
   literal += '\n';

@@ -7,6 +7,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/npy.h"
+#include "support/unicode.h"
 
 namespace tilework {
 namespace {
@@ -28,7 +29,7 @@ std::string member_name(unzFile zip, const std::filesystem::path& path) {
   return name;
 }
 
-Array read_member(unzFile zip, const std::string& origin) {
+Array read_member(unzFile zip, const std::string& origin, NpyTypes types) {
   if (unzOpenCurrentFile(zip) != UNZ_OK) {
     fail_in_file(origin, "this member is damaged, or is neither stored nor deflated");
   }
@@ -43,7 +44,7 @@ Array read_member(unzFile zip, const std::string& origin) {
     }
     return total;
   };
-  Array array = read_npy(read, origin);
+  Array array = read_npy(read, origin, types);
   if (unzCloseCurrentFile(zip) != UNZ_OK) fail_in_file(origin, "the data fails its checksum");
   return array;
 }
@@ -73,7 +74,9 @@ bool write_member(zipFile zip, const std::string& name, const Array& array) {
 
 }  // namespace
 
-Arrays load_npz(const std::filesystem::path& path) {
+Arrays load_npz(const std::filesystem::path& path) { return load_npz(path, NpyTypes::NumPy); }
+
+Arrays load_npz(const std::filesystem::path& path, NpyTypes types) {
   std::string magic(npy_magic.size(), '\0');
   read_some(open_to_read(path).get(), path, magic.data(), magic.size());
   if (magic == npy_magic) {
@@ -93,7 +96,7 @@ Arrays load_npz(const std::filesystem::path& path) {
     std::string name = member_name(zip.get(), path);
     const std::string origin = text("{}({})", path.string(), name);
     if (name.ends_with(member_suffix)) name.resize(name.size() - member_suffix.size());
-    if (!arrays.emplace(name, read_member(zip.get(), origin)).second) {
+    if (!arrays.emplace(name, read_member(zip.get(), origin, types)).second) {
       fail_in_file(origin, "the archive has two members of this name");
     }
   }
@@ -105,6 +108,8 @@ void save_npz(const std::filesystem::path& path, const Arrays& arrays) {
   Writer zip(zipOpen64(pending.path().c_str(), APPEND_STATUS_CREATE));
   if (!zip) pending.fail_to_write();
   for (const auto& [name, array] : arrays) {
+    if (name.find('\0') != std::string::npos || name.size() + member_suffix.size() > UINT16_MAX)
+      fail_in_file(path, text("an archive cannot hold the name {}", excerpt_of(name)));
     const Array saved = is_numpy_type(array.type()) ? array : array.converted(DType::F32);
     if (!write_member(zip.get(), name + std::string(member_suffix), saved)) pending.fail_to_write();
   }

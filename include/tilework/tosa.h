@@ -1,0 +1,67 @@
+// The options and results that only a TOSA graph has.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tilework/array.h"
+
+namespace tilework {
+
+/// What the user's target offers. A graph that needs more is refused.
+struct TosaTarget {
+  std::optional<std::string> level;   ///< "8k" or "none". Unset: none.
+  std::vector<std::string> features;  ///< Such as "PRO-INT" and "EXT-INT16". Empty: all.
+};
+
+struct GraphOptions {
+  /// What variables start with, in place of the model's own values. An earlier run's
+  /// GraphReport::variables carries its state on.
+  Arrays variables;
+  bool dequantize = false;    ///< Give float32 for each output that has a saved scale.
+  bool keep_tensors = false;  ///< Fill GraphReport::tensors.
+  bool profile = false;       ///< Fill GraphReport::profile.
+  std::optional<std::filesystem::path> dump;  ///< A folder to receive every tensor.
+  /// Saved tensors: a folder of .npy files, an .npz, or the reference model's log of intermediates.
+  std::optional<std::filesystem::path> compare;
+  /// Floats agree if they differ by at most this times the larger of 1 and the saved magnitude.
+  std::optional<double> tolerance;
+};
+
+struct NamedTensor {
+  std::string name;      ///< If several blocks use a name, later ones end in "@2", "@3" and so on.
+  std::string producer;  ///< Such as "CONV2D -> 'conv1'". Empty for an input or a constant.
+  Array value;
+};
+
+/// One operator, or several that were fused.
+struct ProfileEntry {
+  std::vector<std::string> operators;  ///< Empty for the copies between buffers.
+  std::int64_t launches = 0;           ///< In one run.
+  double seconds = 0;                  ///< In one run: the median, if it was repeated.
+};
+
+struct Comparison {
+  std::size_t compared = 0;
+  std::size_t partial = 0;  ///< Those of the compared that were saved only in part.
+  std::size_t missing = 0;  ///< Tensors of the graph that were not saved, or not computed.
+  std::size_t differing = 0;
+  std::string first_tensor;  ///< The first that differs, in the order of execution.
+  std::string difference;    ///< How it does, in words.
+};
+
+struct GraphReport {
+  std::size_t operators = 0;
+  std::size_t launches = 0;
+  std::size_t kernels = 0;
+  std::vector<std::string> notes;  ///< What was done to inputs and outputs, such as quantising.
+  Arrays variables;                ///< As the run left them.
+  /// The inputs and each operator's outputs, in the order of execution.
+  std::vector<NamedTensor> tensors;
+  std::vector<ProfileEntry> profile;  ///< In the order of the launches.
+  std::optional<Comparison> comparison;
+};
+
+}  // namespace tilework

@@ -1,0 +1,34 @@
+// The elements of a graph's tensors on the host: their ranges, and their places in messages.
+#pragma once
+
+#include "tosa/graph.h"
+
+namespace tilework::api {
+
+struct Range {
+  std::int64_t least;
+  std::int64_t most;
+};
+
+/// Of a type that is no float.
+Range range_of(tosa::Element element, bool is_unsigned = false);
+
+/// By tensor: whether a RESCALE reads or writes its bits as unsigned, directly or through operators
+/// that only move elements. TOSA 1.0 has no unsigned types.
+std::vector<bool> find_unsigned(const tosa::Graph& graph);
+
+/// The first bytes of an array under another type and shape, without a copy.
+Array viewed_as(const Array& array, DType type, const Shape& shape);
+/// The same bits as unsigned numbers. The array is of 8 or 16 bits.
+Array as_unsigned(const Array& array);
+/// Keeps the low bytes of the value.
+void store_integer(const Array& array, std::size_t index, std::int64_t value);
+
+inline std::string_view bytes_of(const Array& array) {
+  return {reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size()};
+}
+
+/// Such as "[0, 3, 1]".
+std::string index_text(const Shape& shape, std::size_t index);
+
+}  // namespace tilework::api

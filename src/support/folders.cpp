@@ -1,0 +1,126 @@
+#include "support/folders.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+
+#include "support/error.h"
+#include "support/files.h"
+#include "support/hash.h"
+#include "support/unicode.h"
+
+namespace tilework {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+/// False, with `errno` set, if nothing has moved. Afterwards the old folder is at `made`.
+bool exchange(const fs::path& made, const fs::path& old) {
+  if (renameat2(AT_FDCWD, made.c_str(), AT_FDCWD, old.c_str(), RENAME_EXCHANGE) == 0) return true;
+  if (errno != EINVAL && errno != ENOSYS) return false;
+  // Some file systems, NFS among them, cannot do it in one step.
+  const fs::path aside = made.string() + ".old";
+  if (std::rename(old.c_str(), aside.c_str()) != 0) return false;
+  const bool placed = std::rename(made.c_str(), old.c_str()) == 0;
+  const int cause = errno;
+  std::rename(aside.c_str(), (placed ? made : old).c_str());
+  errno = cause;
+  return placed;
+}
+
+}  // namespace
+
+PendingFolder::PendingFolder(const fs::path& destination, OwnFiles own_files)
+    : destination_(destination), own_files_(std::move(own_files)) {
+  if (destination.empty()) throw Error("a folder's name is empty", ErrorKind::Usage);
+  std::error_code error;
+  replaces_ = fs::weakly_canonical(fs::absolute(destination, error), error);
+  if (error) refuse(error.message());
+  if (!replaces_.has_filename()) replaces_ = replaces_.parent_path();
+  check_destination();
+  fs::create_directories(replaces_.parent_path(), error);
+  if (error) refuse(error.message());
+
+  static std::atomic<unsigned> serial;
+  int status = 0;
+  do {
+    path_ = replaces_.parent_path() / text(".tilework-{}-{}.dir", getpid(), serial++);
+    status = mkdir(path_.c_str(), 0777);
+  } while (status != 0 && errno == EEXIST);
+  if (status != 0) refuse(last_system_error());
+}
+
+PendingFolder::~PendingFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+bool PendingFolder::check_destination() const {
+  std::error_code error;
+  const fs::file_status old = fs::symlink_status(replaces_, error);
+  if (old.type() == fs::file_type::not_found) return false;
+  if (error) refuse(error.message());
+  if (!fs::is_directory(old)) refuse("a file has that name; remove it, or choose another name");
+  if (std::error_code unknown; fs::equivalent(replaces_, ".", unknown))
+    refuse("it is the current folder, which cannot be replaced; name a new one inside it");
+
+  const std::set<std::string> own = own_files_(replaces_);
+  for (fs::recursive_directory_iterator it(replaces_, error), end; !error && it != end;
+       it.increment(error)) {
+    const std::string name = it->path().lexically_relative(replaces_);
+    const fs::file_status status = it->symlink_status(error);
+    const auto inside = own.lower_bound(name + '/');
+    if (fs::is_directory(status) ? inside != own.end() && inside->starts_with(name + '/')
+                                 : fs::is_regular_file(status) && own.contains(name))
+      continue;
+    refuse(text("it holds {}, which this command did not write; name a new or empty folder",
+                excerpt_of(name)));
+  }
+  if (error) refuse(error.message());
+  return true;
+}
+
+void PendingFolder::write(const std::string& name, std::span<const std::string_view> parts) const {
+  const fs::path path = path_ / name;
+  std::error_code ignored;  // Opening the file then fails.
+  fs::create_directories(path.parent_path(), ignored);
+  File file(std::fopen(path.c_str(), "wbxe"));
+  bool written = file != nullptr;
+  for (const std::string_view part : parts) {
+    if (written && !part.empty())
+      written = std::fwrite(part.data(), 1, part.size(), file.get()) == part.size();
+  }
+  if (!written || std::fclose(file.release()) != 0)
+    fail_in_file(destination_ / name, "cannot write this file: " + last_system_error());
+}
+
+void PendingFolder::commit() {
+  if (!(check_destination() ? exchange(path_, replaces_)
+                            : std::rename(path_.c_str(), replaces_.c_str()) == 0))
+    refuse(last_system_error());
+}
+
+void PendingFolder::refuse(const std::string& reason) const {
+  fail_in_file(destination_, "cannot write this folder: " + reason);
+}
+
+std::string safe_file_name(std::string_view name) {
+  constexpr std::size_t longest = 200;
+  constexpr std::size_t digest_digits = 32;
+  std::string safe;
+  for (const char c : name) {
+    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+                       c == '_' || ((c == '.' || c == '-') && !safe.empty());
+    safe += plain ? std::string(1, c) : text("%{:02X}", static_cast<unsigned char>(c));
+  }
+  if (!safe.empty() && safe.size() <= longest) return safe;
+  return safe.substr(0, longest - digest_digits) + '~' +
+         sha256_hex({name}).substr(0, digest_digits);
+}
+
+}  // namespace tilework
