@@ -41,9 +41,10 @@ def write_onnx(model, samples, folder):
     torch.onnx.export(model, example, fp32, input_names=["x"], external_data=False, verbose=False)
     quantization.quant_pre_process(fp32, prepared)
     # Unsigned activations with signed weights are what ONNX Runtime's x86 kernels take directly.
+    # Without VNNI those kernels saturate, unless the weights keep to 7 bits.
     types = quantization.QuantType
     options = {"activation_type": types.QUInt8, "weight_type": types.QInt8, "per_channel": True}
-    quantization.quantize_static(prepared, int8, Reader(samples), **options)
+    quantization.quantize_static(prepared, int8, Reader(samples), reduce_range=True, **options)
     prepared.unlink()
 
 
