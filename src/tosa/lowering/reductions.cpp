@@ -57,12 +57,15 @@ Produced reduction(Writer& w, const Operator& op) {
   const std::int64_t length = input.shape[op.attributes.axis];
   const std::int64_t inner = ir::row_major_strides(input.shape)[op.attributes.axis];
   const std::int64_t outer = input.size() / length / inner;
+  const Fold fold = fold_of(w, op);
+  // A sum is unpredictable if it overflows at any point, so its check takes the terms in order.
+  const bool in_order = op.opcode == Opcode::ReduceSum && fold.type == Scalar::I64;
   // Vectors run along the reduced axis if it is the last, and else along what follows it.
-  const std::int64_t slice = inner == 1 ? cheapest_tile(length, max_slice, slice_overhead) : 1;
+  const std::int64_t slice =
+      inner == 1 && !in_order ? cheapest_tile(length, max_slice, slice_overhead) : 1;
   const Space space(w, Tiling::of(outer, inner, reduction_tile_size / slice));
   const Shape tile = {space.tile()[0], slice, space.tile()[1]};
 
-  const Fold fold = fold_of(w, op);
   const Tile identity = w.constant(fold.identity, fold.type);
   const Tiles partial = w.repeat(
       tiles_over(length, slice), {identity.spread(tile)}, [&](Tile step, const Tiles& state) {
@@ -72,12 +75,14 @@ Produced reduction(Writer& w, const Operator& op) {
         value = op.opcode == Opcode::ArgMax ? rank_of(value, index, op.attributes.nan_mode)
                                             : value.to(fold.type);
         if (length % slice != 0) value = select(index.below(length), value, identity);
-        return Tiles{fold.combine(state[0], value)};
+        const Tile next = fold.combine(state[0], value);
+        if (in_order) narrowed(space, op, next.reshaped(space.tile()), input.element, "the sum");
+        return Tiles{next};
       });
   const Tile result = partial[0].reduced(1, fold.identity, fold.combine).reshaped(space.tile());
   if (op.opcode == Opcode::ArgMax) return {space, ~result.to(Scalar::I32)};
-  return {space, result.is_float() ? rounded(result, input.element)
-                                   : narrowed(space, op, result, input.element, "the sum")};
+  return {space,
+          result.is_float() ? rounded(result, input.element) : result.to(scalar_of(input.element))};
 }
 
 }  // namespace tilework::tosa

@@ -1,0 +1,125 @@
+"""What the lowering promises beyond right answers: fusion, folding, reuse, and kernels for a GPU."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from harness import EXAMPLES
+from random_graphs import random_graph
+from tosa_checks import assert_agrees
+from tosa_graphs import Graph
+
+IMAGE = (1, 9, 9, 8)
+
+
+def draw(seed, shape, least=-127, most=127):
+    return np.random.default_rng(seed).integers(least, most + 1, shape)
+
+
+def start(element="int8", shape=IMAGE):
+    graph = Graph()
+    return graph, graph.input(element, shape, data=draw(0, shape))
+
+
+def convolve(graph, x, seed, zero_point=3, weights=None, **attributes):
+    weights = weights or graph.const("int8", draw(seed, (8, 3, 3, 8)))
+    bias = graph.const("int32", draw(seed, [8]))
+    zeros = [graph.const("int8", [zero_point]), graph.const("int8", [0])]
+    attributes = {"pad": [1] * 4, "acc_type": "int32", **attributes}
+    sums = graph.op("CONV2D", [x, weights, bias, *zeros], "int32", **attributes)
+    return graph.rescale(sums, "int8", draw(seed, [8], 2**30, 2**31 - 1), [40] * 8, (0, seed))
+
+
+def compiled(tilework, graph):
+    assert_agrees(tilework, graph)
+    tilework("compile", "model.tosa", "-o", "out.tilebc", "--meta", "meta.json")
+    return json.loads((tilework.folder / "meta.json").read_text())
+
+
+def launches(meta):
+    return [[each.split()[0] for each in step["operators"]] for step in meta["steps"]]
+
+
+def test_a_chain_fuses_into_its_convolution_even_through_a_reshape(tilework):
+    graph, x = start()
+    y = graph.op("CLAMP", [graph.reshape(convolve(graph, x, 1), [81, 8])], min_val=-9, max_val=99)
+    graph.output(graph.op("TABLE", [y, graph.const("int8", draw(2, [256]))]))
+    meta = compiled(tilework, graph)
+    assert launches(meta) == [["CONV2D", "RESCALE", "RESHAPE", "CLAMP", "TABLE"]]
+    assert meta["scratch_bytes"] == 0
+
+
+def test_two_branches_meet_in_their_narrowest_tensor(tilework):
+    graph, x = start()
+    sides = [graph.rescale(convolve(graph, x, seed), "int32", 2**30, 11) for seed in (1, 2)]
+    graph.output(graph.rescale(graph.op("ADD", sides), "int8", 2**30, 50))
+    meta = compiled(tilework, graph)
+    assert len(meta["steps"]) == 2
+    assert meta["scratch_bytes"] == np.prod(IMAGE)
+
+
+def test_equal_layers_share_a_kernel_and_two_buffers(tilework):
+    graph, x = start()
+    for seed in range(1, 9):
+        x = convolve(graph, x, seed, zero_point=seed)
+    graph.output(x)
+    meta = compiled(tilework, graph)
+    assert (len(meta["steps"]), len(meta["kernels"])) == (8, 1)
+    assert meta["scratch_bytes"] == 2 * np.prod(IMAGE)
+
+
+def test_weights_that_are_computed_from_constants_are_packed_once(tilework):
+    graph, x = start()
+    stored = graph.const("int8", draw(5, (3, 3, 8, 8)))
+    weights = graph.op("TRANSPOSE", [stored], shape=(8, 3, 3, 8), perms=[3, 0, 1, 2], name="w")
+    graph.output(convolve(graph, convolve(graph, x, 1, weights=weights), 2, weights=weights))
+    meta = compiled(tilework, graph)
+    assert launches(meta) == [["CONV2D", "RESCALE"]] * 2
+    names = [buffer["name"] for buffer in meta["buffers"]]
+    assert sum(name.startswith("w packed") for name in names) == 1
+    assert "w" not in names
+    assert stored.name not in names
+
+
+@pytest.mark.parametrize(
+    ("first", "pad_after", "bypassed"), [(0, 0, True), (1, 0, False), (0, 2, False)]
+)
+def test_a_window_reads_past_a_slice_that_only_trims(tilework, first, pad_after, bypassed):
+    graph, x = start(shape=(1, 10, 10, 8))
+    x = graph.op("SLICE", [x, graph.shape([0, first, 0, 0]), graph.shape(IMAGE)], shape=IMAGE)
+    window = {"stride": [2, 2], "pad": [0, pad_after, 0, 0]}
+    graph.output(convolve(graph, x, 1, shape=(1, 4 + pad_after // 2, 4, 8), **window))
+    assert (["SLICE"] not in launches(compiled(tilework, graph))) == bypassed
+
+
+def test_an_unused_operator_is_dropped_but_still_checked(tilework):
+    graph, x = start("int32", [4])
+    graph.op("INTDIV", [x, graph.const("int32", [0])])
+    graph.output(graph.op("ABS", [x]))
+    assert "1 launch," in tilework("run", graph.save(tilework.folder)).stderr
+    assert "divided by zero" in tilework("run", "desc.json", "--check", status=1).stderr
+
+
+def test_a_sum_that_overflows_on_the_way_is_reported(tilework):
+    graph = Graph()
+    x = graph.input("int32", [2, 3], data=[[1, 2, 3], [2**31 - 1, 1, -5]])
+    graph.output(graph.op("REDUCE_SUM", [x], shape=[2, 1], axis=1, name="total"))
+    assert tilework("run", graph.save(tilework.folder), "--check", status=1).stderr.endswith(
+        "REDUCE_SUM -> 'total' is unpredictable: the sum is 2147483648, which overflows int32, "
+        "at index [1, 0]\n"
+    )
+
+
+def test_no_integer_passes_through_floating_point(tilework):
+    floats = re.compile(r"[<x](b?f16|t?f32|f64)\b")
+    kernels = tilework("show", "--ir", EXAMPLES / "tosa/small_cnn.tosa").stdout
+    assert "mmai" in kernels
+    assert not floats.search(kernels)
+    integer_graphs = 0
+    for seed in range(40):
+        random_graph(seed).save(tilework.folder)
+        if "fp" not in tilework("show", "model.tosa").stdout:
+            integer_graphs += 1
+            assert not floats.search(tilework("show", "--ir", "model.tosa").stdout), seed
+    assert integer_graphs >= 5
