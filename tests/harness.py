@@ -1,5 +1,6 @@
 """Runs the built command and NVIDIA's tools for the tests."""
 
+import ctypes
 import os
 import subprocess
 import sysconfig
@@ -25,6 +26,20 @@ def nvidia(tool, *args):
     done = subprocess.run([TOOLKIT / "bin" / tool, *args], capture_output=True, text=True, env=env)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def has_gpu():
+    try:
+        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
+        return False
+
+
+def driver_calls(gpu, prefix=""):
+    """What the stand-in for the driver has recorded."""
+    return [
+        line for line in (gpu.folder / "log").read_text().splitlines() if line.startswith(prefix)
+    ]
 
 
 class Tilework:

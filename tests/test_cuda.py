@@ -1,12 +1,11 @@
 """`--device cuda` against a stand-in for the driver, and on a real GPU where there is one."""
 
-import ctypes
-import subprocess
-from pathlib import Path
+import json
 
 import numpy as np
 import pytest
-from harness import EXAMPLES, TOOLKIT
+from harness import EXAMPLES, has_gpu
+from harness import driver_calls as calls
 
 AXPY = """INPUT N, S!, A(): OUTPUT C: DIM A(N), C(N): TILE A(4), C(4)
 C(BID) = C(BID) + A(BID) * S!"""
@@ -28,38 +27,6 @@ CALLS = [
     "cuMemcpyDtoH_v2 40",
 ]
 RELEASES = ["cuMemFree_v2 40", "cuMemFree_v2 40", "cuModuleUnload", "cuDevicePrimaryCtxRelease_v2"]
-
-
-def has_gpu():
-    try:
-        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
-    except OSError:
-        return False
-
-
-@pytest.fixture(scope="session")
-def driver_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("driver")
-    source = Path(__file__).parent / "fake_cuda/driver.cpp"
-    flags = ["-std=c++20", "-Wall", "-Werror", "-shared", "-fPIC", "-isystem", TOOLKIT / "include"]
-    subprocess.run(["g++", *flags, source, "-o", folder / "libcuda.so.1"], check=True)
-    return folder
-
-
-@pytest.fixture
-def gpu(tilework, driver_folder):
-    tilework.env |= {
-        "LD_LIBRARY_PATH": str(driver_folder),
-        "FAKE_CUDA_LOG": "log",
-        "FAKE_CUDA_ARCH": "90",
-    }
-    return tilework
-
-
-def calls(gpu, prefix=""):
-    return [
-        line for line in (gpu.folder / "log").read_text().splitlines() if line.startswith(prefix)
-    ]
 
 
 def run_axpy(gpu, *args, status=0):
@@ -148,3 +115,32 @@ def test_real_gpu_agrees_with_the_cpu(tilework, arguments):
     assert tilework(*command, "-o", "gpu.npz", "--device", "cuda").stdout == on_cpu.stdout
     for name, expected in tilework.outputs("cpu.npz").items():
         np.testing.assert_allclose(tilework.outputs("gpu.npz")[name], expected, atol=1e-4)
+
+
+@pytest.mark.skipif(not has_gpu(), reason="this machine has no NVIDIA GPU")
+def test_real_gpu_gives_a_tosa_network_the_cpus_integers(tilework):
+    command = ["run", EXAMPLES / "tosa/small_cnn.tosa", "--random"]
+    tilework(*command, "--dump", "cpu", "-o", "cpu.npz")
+    # The outputs alone are compared with fused kernels, and the dump with one for each operator.
+    for saved in ("cpu.npz", "cpu"):
+        assert " 0 differing" in tilework(*command, "--device", "cuda", "--compare", saved).stderr
+
+
+def test_a_tosa_network_is_launched_as_its_metadata_says(gpu):
+    model = EXAMPLES / "tosa/small_cnn.tosa"
+    gpu("compile", model, "-o", "m.tilebc", "--meta", "meta.json")
+    meta = json.loads((gpu.folder / "meta.json").read_text())
+    gpu("run", model, "--random", "--device", "cuda")
+    names = [call.split()[1] for call in calls(gpu, "cuModuleGetFunction")]
+    assert names == [kernel["name"] for kernel in meta["kernels"]]
+    launch = "cuLaunchKernel module {} grid {} {} {} block 1 1 1 shared 0"
+    assert calls(gpu, "cuLaunchKernel") == [
+        launch.format(names.index(step["kernel"]), *step["grid"])
+        for step in meta["steps"]
+        if step["kind"] == "launch"
+    ]
+    assert calls(gpu, "cuMemAlloc") == [
+        f"cuMemAlloc_v2 {each['bytes']}" for each in meta["buffers"]
+    ]
+    uploaded = sum(int(call.split()[1]) for call in calls(gpu, "cuMemcpyHtoD"))
+    assert uploaded == meta["constant_bytes"] + 3 * 32 * 32

@@ -24,7 +24,8 @@ struct GraphOptions {
   bool keep_tensors = false;  ///< Fill GraphReport::tensors.
   bool profile = false;       ///< Fill GraphReport::profile.
   std::optional<std::filesystem::path> dump;  ///< A folder to receive every tensor.
-  /// Saved tensors: a folder of .npy files, an .npz, or the reference model's log of intermediates.
+  /// Saved tensors: a folder of .npy files, an .npz, an .npy of the only output, or the reference
+  /// model's log of intermediates.
   std::optional<std::filesystem::path> compare;
   /// Floats agree if they differ by at most this times the larger of 1 and the saved magnitude.
   std::optional<double> tolerance;

@@ -83,12 +83,13 @@ void describe_profile(std::vector<ProfileEntry> profile) {
 }
 
 void describe_comparison(const Comparison& comparison) {
-  note(text("compare: {} compared, {} differing, {} missing{}",
-            counted(comparison.compared, "tensor"), comparison.differing, comparison.missing,
-            comparison.partial > 0
-                ? text("; {} only in part, since the log ends an int8 tensor at its first zero",
-                       comparison.partial)
-                : ""));
+  note(text(
+      "compare: {} compared, {} differing, {} missing{}", counted(comparison.compared, "tensor"),
+      comparison.differing, comparison.missing,
+      comparison.partial > 0
+          ? text("; {} only in part, since the log ends int8 and bool tensors at their first zero",
+                 comparison.partial)
+          : ""));
 }
 
 }  // namespace

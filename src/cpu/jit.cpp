@@ -13,6 +13,7 @@
 #include "support/cache.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/folders.h"
 
 // Defined by cmake/defer_llvm_start.ld, and null in a program that is linked without it.
 extern "C" [[gnu::weak]] void (*const tilework_llvm_constructors[])();
@@ -149,7 +150,9 @@ Target host_target() {
 CompiledKernel compile(const ir::Module& module, const ir::Kernel& kernel, const Target& target,
                        bool aliased) {
   start_llvm();
-  const std::optional<std::string> dump_path = environment("TILEWORK_DUMP_LLVM");
+  std::optional<std::string> dump_path = environment("TILEWORK_DUMP_LLVM");
+  if (std::error_code error; dump_path && std::filesystem::is_directory(*dump_path, error))
+    *dump_path += text("/{}.ll", safe_file_name(kernel.name));
   const Cache cache = Cache::for_user();
   const std::string key =
       Cache::key({aliased ? "aliased object" : "object", ir::to_string(kernel),

@@ -14,7 +14,7 @@ struct CompiledKernel {
   std::shared_ptr<void> code;  ///< Keeps `run_block` loaded.
 };
 
-/// TILEWORK_DUMP_LLVM names a file to receive the LLVM IR, and bypasses the cache.
+/// TILEWORK_DUMP_LLVM names a file or a folder to receive the LLVM IR, and bypasses the cache.
 CompiledKernel compile(const ir::Module& module, const ir::Kernel& kernel, const Target& target,
                        bool aliased);
 

@@ -13,7 +13,7 @@ inline constexpr std::string_view zip_magic = "PK";
 /// Fills as much of the span as the stream has left, and returns how much that was.
 using ReadBytes = std::function<std::size_t(std::span<std::byte>)>;
 
-/// NumPy has no codes for the narrow floats. TOSA's tools write bfloat16 as V2, float8_e4m3fn as V1
+/// NumPy has no codes for the narrow floats. ml_dtypes writes bfloat16 as V2, float8_e4m3fn as V1
 /// and float8_e5m2 as f1, but in anyone else's file V1 and V2 could be other types.
 enum class NpyTypes : std::uint8_t { NumPy, Tosa };
 
@@ -22,7 +22,7 @@ Array read_npy(const ReadBytes& read, const std::string& origin, NpyTypes types 
 Array load_npy(const std::filesystem::path& path, NpyTypes types);
 Arrays load_npz(const std::filesystem::path& path, NpyTypes types);
 
-/// The bytes that precede the array's elements in a file. A narrow float has TOSA's code.
+/// The bytes that precede the array's elements in a file. A narrow float has ml_dtypes' code.
 std::string npy_header(const Array& array);
 
 }  // namespace tilework

@@ -5,10 +5,13 @@
 // FAKE_CUDA_ARCH     the compute capability, such as 90
 // FAKE_CUDA_FAIL     a function that fails
 // FAKE_CUDA_KERNEL   if set, a launch acts as "C = C + A * S" on (N, S!, A, C)
+// FAKE_CUDA_POINTERS how many of a launch's first parameters to record, by their buffers' sizes
+// FAKE_CUDA_FLAGS    what each copy of one byte to the host gives in turn, such as 110
 #include <cuda.h>
 
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <fstream>
 #include <map>
 #include <string>
@@ -21,7 +24,8 @@ std::map<CUdeviceptr, std::vector<char>> allocations;
 CUdeviceptr next_address = 0x7000;
 int context_handle;
 bool has_context = false;
-std::vector<std::string> modules;
+std::deque<std::string> modules;
+std::size_t flags_read = 0;
 
 std::string setting(const char* name) {
   const char* value = std::getenv(name);
@@ -95,7 +99,6 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   const auto* bytes = static_cast<const unsigned char*>(image);
   if (!has_context) return CUDA_ERROR_INVALID_CONTEXT;
   if (std::memcmp(bytes, "\177ELF", 4) != 0) return CUDA_ERROR_INVALID_IMAGE;
-  modules.reserve(8);
   *module = reinterpret_cast<CUmodule>(&modules.emplace_back(std::to_string(modules.size())));
   return record(__func__, int{bytes[architecture_byte]});
 }
@@ -125,6 +128,15 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t size) {
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
   if (size > allocations.at(from).size()) return CUDA_ERROR_INVALID_VALUE;
   std::memcpy(to, allocations.at(from).data(), size);
+  if (const std::string flags = setting("FAKE_CUDA_FLAGS"); size == 1 && !flags.empty())
+    *static_cast<bool*>(to) = flags.at(flags_read++) == '1';
+  return record(__func__, size);
+}
+
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) {
+  if (size > allocations.at(to).size() || size > allocations.at(from).size())
+    return CUDA_ERROR_INVALID_VALUE;
+  std::memcpy(allocations.at(to).data(), allocations.at(from).data(), size);
   return record(__func__, size);
 }
 
@@ -138,6 +150,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
     const float scale = *static_cast<float*>(parameters[1]);
     for (int i = 0; i < *static_cast<int*>(parameters[0]); ++i) c[i] += a[i] * scale;
   }
+  for (int i = 0; i < std::atoi(setting("FAKE_CUDA_POINTERS").c_str()); ++i)
+    record("pointer", allocations.at(*static_cast<CUdeviceptr*>(parameters[i])).size());
   return record(__func__, "module", *reinterpret_cast<std::string*>(function), "grid", x, y, z,
                 "block", block_x, block_y, block_z, "shared", shared_bytes);
 }

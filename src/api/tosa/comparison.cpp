@@ -44,7 +44,7 @@ std::optional<std::string> difference(const Array& ours, const SavedTensor& save
     const double b = right.elements<double>()[i];
     if (a == b || (std::isnan(a) && std::isnan(b))) continue;
     const double gap = std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : HUGE_VAL;
-    if (std::isfinite(gap) && is_float(tensor.element) &&
+    if (std::isfinite(gap) && is_float(ours.type()) &&
         gap <= saved.rounding + tolerance * std::max(1.0, std::abs(b)))
       continue;
     if (count++ == 0) first = i;
@@ -63,6 +63,24 @@ std::optional<std::string> difference(const Array& ours, const SavedTensor& save
       number_text(largest, ours.type()), index_text(ours.shape(), worst));
 }
 
+/// Floats saved for a quantised boundary are treated as the run treats its own: an input's are
+/// quantised, and an output is dequantised to meet them. Returns our side.
+Array match_scales(const Model& model, const Computed& ours, Array& saved, bool is_input,
+                   bool dequantize) {
+  const tosa::Tensor& tensor = model.graph().tensors[ours.tensor];
+  const bool is_output = std::ranges::count(model.graph().main().outputs, ours.tensor) > 0;
+  const bool as_output = is_output && dequantize;
+  if (!is_float(saved.type()) || is_float(tensor.element) || !(is_input || as_output))
+    return ours.value;
+  const Scales* scales = model.scales();
+  if (scales == nullptr) return ours.value;
+  if (as_output && scales->outputs.contains(tensor.name))
+    return dequantized(ours.value, scales->outputs.at(tensor.name));
+  if (is_input && scales->inputs.contains(tensor.name))
+    saved = quantized(saved, scales->inputs.at(tensor.name), tensor);
+  return ours.value;
+}
+
 }  // namespace
 
 Comparison compare(const Model& model, const Labels& labels, std::span<const Computed> tensors,
@@ -73,14 +91,17 @@ Comparison compare(const Model& model, const Labels& labels, std::span<const Com
   for (const Computed& each : tensors) {
     const auto found = saved.find(each.tensor);
     if (found == saved.end()) continue;
-    const SavedTensor theirs = found->second();
+    const tosa::Tensor& tensor = model.graph().tensors[each.tensor];
+    SavedTensor theirs = found->second();
+    theirs.value = from_stored(theirs.value, tensor);
     ++comparison.compared;
     if (theirs.known < theirs.value.size()) ++comparison.partial;
     const bool is_input = std::ranges::count(main.inputs, each.tensor) > 0;
     only_inputs = only_inputs && is_input && std::ranges::count(main.outputs, each.tensor) == 0;
+    const Array ours = match_scales(model, each, theirs.value, is_input, options.dequantize);
     const std::optional<std::string> how =
-        difference(each.value, theirs, model.graph().tensors[each.tensor],
-                   model.is_unsigned(each.tensor), options.tolerance.value_or(0));
+        difference(ours, theirs, tensor, model.is_unsigned(each.tensor) && !is_float(ours.type()),
+                   options.tolerance.value_or(0));
     if (!how || comparison.differing++ > 0) continue;
     comparison.first_tensor = labels[each.tensor].value();
     comparison.difference =

@@ -72,6 +72,15 @@ Array as_unsigned(const Array& array) {
   return viewed_as(array, size_of(array.type()) == 1 ? DType::U8 : DType::U16, array.shape());
 }
 
+Array from_stored(const Array& array, const tosa::Tensor& tensor) {
+  const bool is_bits = tensor.element == Element::Fp8E5M2 && array.type() == DType::U8;
+  return is_bits ? viewed_as(array, DType::F8E5M2, array.shape()) : array;
+}
+
+Array to_stored(const Array& array) {
+  return array.type() == DType::F8E5M2 ? as_unsigned(array) : array;
+}
+
 void store_integer(const Array& array, std::size_t index, std::int64_t value) {
   const std::size_t width = size_of(array.type());
   std::memcpy(&array.bytes()[index * width], &value, width);

@@ -21,6 +21,9 @@ std::vector<bool> find_unsigned(const tosa::Graph& graph);
 Array viewed_as(const Array& array, DType type, const Shape& shape);
 /// The same bits as unsigned numbers. The array is of 8 or 16 bits.
 Array as_unsigned(const Array& array);
+/// The reference model's files hold the bits of fp8e5m2 as uint8. Any other array is left as it is.
+Array from_stored(const Array& array, const tosa::Tensor& tensor);
+Array to_stored(const Array& array);
 /// Keeps the low bytes of the value.
 void store_integer(const Array& array, std::size_t index, std::int64_t value);
 

@@ -164,7 +164,8 @@ class Feeder {
     std::string advice;
     try {
       const Array shaped = with_shape(given, tensor);
-      if (is_float(tensor.element)) return shaped.converted(dtype_of(tensor.element));
+      if (is_float(tensor.element))
+        return from_stored(shaped, tensor).converted(dtype_of(tensor.element));
       if (scales != nullptr && scales->inputs.contains(tensor.name)) {
         const Scale& scale = scales->inputs.at(tensor.name);
         feed_.notes.push_back(text("quantised {} from {} with scale {} and zero point {}",

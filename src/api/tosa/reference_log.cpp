@@ -3,7 +3,7 @@
 //   [[ 1  2  3 ]
 //   [ 4  5  6 ]
 //   ]
-// An 8-bit integer is printed as that character, so such a tensor's text ends at its first zero.
+// An int8 or a bool is printed as a character, so such a tensor's text ends at its first zero.
 #include <cmath>
 
 #include "api/tosa/saved.h"
@@ -31,7 +31,7 @@ class LoggedTensor {
     if (log_.substr(at_, end - at_).find(shape) == std::string_view::npos)
       refuse("has another shape than " + type_text(tensor_));
     at_ = end;
-    const bool characters = dtype_of(tensor_.element) == DType::I8;
+    const bool characters = !is_float(tensor_.element) && size_of(dtype_of(tensor_.element)) == 1;
     SavedTensor saved{Array(DType::F64, tensor_.shape)};
     for (double& value : saved.value.elements<double>()) {
       at_ = log_.find_first_not_of("[]\n", at_);
@@ -47,6 +47,11 @@ class LoggedTensor {
         break;
       }
     }
+    try {
+      if (!is_float(tensor_.element)) saved.value = saved.value.converted(DType::I64);
+    } catch (const Error&) {
+      refuse("has an element that is no integer");
+    }
     return saved;
   }
 
@@ -55,8 +60,7 @@ class LoggedTensor {
     const std::size_t first = std::min(log_.find_first_not_of(' ', at_), log_.size());
     const std::size_t end = std::min(log_.find(' ', first), log_.size());
     const std::string_view word = log_.substr(first, end - first);
-    const std::optional<double> value =
-        word == "true" || word == "false" ? word == "true" : parse_number<double>(word);
+    const std::optional<double> value = parse_number<double>(word);
     if (!value) refuse("has an element that is no number");
     if (const std::size_t point = word.find('.');
         point != std::string_view::npos && rounding == 0) {

@@ -98,7 +98,7 @@ void Dump::write(const tosa::Graph& graph, const Labels& labels,
   std::vector<std::string> files;
   for (const Computed& each : tensors) {
     const std::string& label = labels[each.tensor].value();
-    const std::string header = npy_header(each.value);
+    const std::string header = npy_header(to_stored(each.value));
     files.push_back(file_of(label));
     folder_.write(files.back(), std::array<std::string_view, 2>{header, bytes_of(each.value)});
     entries.push_back({{"name", label},
