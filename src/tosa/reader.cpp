@@ -156,8 +156,12 @@ class BlockReader {
     block_.inputs.push_back(input.index);
   }
 
-  bool is_outer_variable(std::string_view name) const {
-    return !names_.contains(name) && reading_.variables.contains(std::string(name));
+  bool is_variable(std::string_view name) const {
+    file_.spend(name.size() + 1);
+    if (const auto place = names_.find(name); place != names_.end()) {
+      return place->second.kind == Variable;
+    }
+    return parent_ != nullptr && parent_->is_variable(name);
   }
 
   // All outputs are known before any input is looked up, since the order may not be valid yet.
@@ -166,7 +170,7 @@ class BlockReader {
     const Opcode opcode = opcode_of(stored.opcode());
     const bool constant = opcode == Opcode::Const || opcode == Opcode::ConstShape;
     for (const std::string_view name : file_.names(stored.outputs())) {
-      if (!constant && is_outer_variable(name)) continue;
+      if (!constant && is_variable(name)) continue;
       const auto place = names_.find(name);
       if (place == names_.end()) {
         fail("its output {} is not among the tensors of block {}", quote(name), quote(block_.name));
@@ -175,7 +179,7 @@ class BlockReader {
       if (output.kind == Computed) fail("{} is already an input or another output", quote(name));
       if (constant && output.kind == Variable) fail("{} is a variable", quote(name));
       if (constant && output.kind == Undefined) fail("the file has no data for {}", quote(name));
-      if (constant || output.kind == Variable) continue;
+      if (constant) continue;
       Tensor& tensor = graph_.tensors[output.index];
       if (output.kind == Constant && tensor.size() > 0) {
         fail("its output {} is a constant", quote(name));
@@ -233,7 +237,7 @@ class BlockReader {
   /// Handles the operators that only declare or copy. False for any other.
   bool read_trivial(Opcode opcode, const std::vector<Name>& inputs,
                     const std::vector<Name>& outputs) {
-    const auto is_variable = [](const Name& name) { return name.kind == Variable; };
+    const auto holds_state = [](const Name& name) { return name.kind == Variable; };
     if (opcode == Opcode::Const || opcode == Opcode::ConstShape) {
       if (!inputs.empty() || outputs.size() != 1) fail("it must have no inputs and one output");
       const Tensor& tensor = graph_.tensors[outputs[0].index];
@@ -243,14 +247,14 @@ class BlockReader {
       return true;
     }
     if (opcode == Opcode::Variable) {
-      if (!inputs.empty() || !std::ranges::all_of(outputs, is_variable)) {
+      if (!inputs.empty() || !std::ranges::all_of(outputs, holds_state)) {
         fail("it must have no inputs, and only variables as outputs");
       }
       return true;
     }
     const bool unary = inputs.size() == 1 && outputs.size() == 1;
-    const bool reads = unary && is_variable(inputs[0]) && !is_variable(outputs[0]);
-    const bool writes = unary && is_variable(outputs[0]);
+    const bool reads = unary && holds_state(inputs[0]) && !holds_state(outputs[0]);
+    const bool writes = unary && holds_state(outputs[0]);
     if (reads && (opcode == Opcode::Identity || opcode == Opcode::VariableRead)) {
       emit_read(inputs[0].index, outputs[0].index);
       return true;

@@ -75,6 +75,11 @@ class Validator {
     }
     for (const Tensor& variable : graph_.variables) {
       check_tensor("a variable", variable, ext_variable);
+      const std::vector<Row>& rows = signature_of(Opcode::VariableRead)->rows;
+      if (std::ranges::count(rows, std::vector{variable.element}, &Row::types) == 0) {
+        faults_.add("a variable, " + quote(variable.name),
+                    text("TOSA 1.0 has no variables of {}", name_of(variable.element)));
+      }
     }
     faults_.finish();
     return {feature_names(total_.features & profiles), feature_names(total_.features & ~profiles),

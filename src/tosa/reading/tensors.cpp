@@ -15,8 +15,8 @@ void check_extents(const Tensor& tensor) {
   for (const std::int64_t extent : tensor.shape) {
     if (extent < 0) {
       fail(
-          "{} has a dynamic extent, and Tilework needs static shapes; fix the size of each input "
-          "when converting the model",
+          "{} has a negative extent; if that stands for a dynamic one, fix the size of each input "
+          "when converting the model, since Tilework needs static shapes",
           type_text(tensor));
     }
     if (__builtin_mul_overflow(bytes, std::max<std::int64_t>(extent, 1), &bytes)) {

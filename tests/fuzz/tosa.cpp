@@ -1,0 +1,55 @@
+// Whatever the validator accepts must print, and lower to kernels that verify.
+#include <algorithm>
+#include <cstdlib>
+
+#include "ir/verifier.h"
+#include "tosa/lower.h"
+#include "tosa/printer.h"
+#include "tosa/reader.h"
+
+namespace tilework {
+namespace {
+
+constexpr std::int64_t max_bytes = std::int64_t{1} << 22;
+
+void verify_kernels(const ir::Program& program) { ir::verify(program.module); }
+
+std::vector<Array> allocate_buffers(const ir::Program& program) {
+  verify_kernels(program);
+  std::vector<Array> arrays;
+  arrays.reserve(program.buffers.size());
+  for (const ir::Buffer& buffer : program.buffers) {
+    arrays.push_back(buffer.contents ? *buffer.contents
+                                     : Array(ir::dtype_of(buffer.element), buffer.shape.value()));
+  }
+  return arrays;
+}
+
+bool is_small(const tosa::Graph& graph) {
+  const auto fits = [](const tosa::Tensor& tensor) { return tensor.bytes() <= max_bytes; };
+  return std::ranges::all_of(graph.tensors, fits) && std::ranges::all_of(graph.variables, fits);
+}
+
+void fuzz(std::string_view input) {
+  tosa::Graph graph;
+  try {
+    graph = tosa::read(std::make_shared<const std::string>(input), "input");
+    if (to_string(graph, tosa::validate(graph)).empty()) std::abort();
+    tosa::require_runnable(graph);
+  } catch (const Error&) {
+    return;
+  }
+  if (!is_small(graph)) return;
+  // A FlatBuffer ignores what follows it, so the last byte is free to choose the options.
+  const tosa::LowerOptions options{(input.back() & 1) != 0, (input.back() & 2) != 0};
+  verify_kernels(tosa::lower(std::move(graph), options, allocate_buffers).program);
+}
+
+}  // namespace
+}  // namespace tilework
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer names it.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  tilework::fuzz({data, size});
+  return 0;
+}

@@ -1,0 +1,38 @@
+"""Writes a starting corpus for the TOSA fuzz target. It runs in the environment of tosa-tools."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tosa"))
+from generated_cases import operators, sample_of_cases
+from random_graphs import random_graph
+from tosa_graphs import Graph
+
+LONGEST = 16384
+
+
+def stateful():
+    graph = Graph()
+    state = graph.variable("fp32", [2], data=1)
+    graph.add("ADD", [graph.input("fp32", [2]), state], [state])
+    graph.output(graph.op("IDENTITY", [state]))
+    return graph
+
+
+def seeds():
+    yield stateful().serialize()
+    yield from (random_graph(seed).serialize() for seed in range(100))
+    with tempfile.TemporaryDirectory() as scratch:
+        for operator in operators():
+            for case in sample_of_cases(Path(scratch, operator), operator, seed=1):
+                if case.kind == "valid":
+                    yield Path(case.folder, "test.tosa").read_bytes()
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1], "tosa")
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds()):
+        if len(seed) <= LONGEST:
+            (folder / f"seed-{number}").write_bytes(seed + bytes([number % 4]))

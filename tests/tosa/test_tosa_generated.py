@@ -1,0 +1,36 @@
+"""A seeded sample of the cases of Arm's generator: every operator, type row and kind of error."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from tosa_oracle import PYTHON
+
+HERE = Path(__file__).parent
+# Each group is one process, since the generator takes a while to import.
+GROUPS = [
+    *("CONV2D", "CONV3D", "DEPTHWISE_CONV2D", "TRANSPOSE_CONV2D", "CAST", "RES(CALE|IZE)"),
+    "(AVG|MAX)_POOL2D",
+    r"REDUCE_\w+|ARGMAX",
+    "MATMUL|R?FFT2D|GATHER|SCATTER|COND_IF|WHILE_LOOP",
+    "CONCAT|PAD|RESHAPE|REVERSE",
+    "SLICE|TILE|TRANSPOSE|IDENTITY|CONST|CONST_SHAPE",
+]
+ALL_OTHERS = f"(?!({'|'.join(GROUPS)})$).*"
+
+
+@pytest.mark.parametrize("operators", [*GROUPS, pytest.param(ALL_OTHERS, id="all others")])
+def test_sample(operators, tmp_path):
+    path = tmp_path / "report.json"
+    command = [PYTHON, HERE / "conformance.py", "--sample", path, "--operators", operators]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stderr
+    report = json.loads(path.read_text())
+    assert report
+    for operator, result in report.items():
+        assert re.fullmatch(operators, operator)
+        assert [f"{each['folder']}: {each['detail']}" for each in result["failures"]] == []
+        assert result["uncovered"] == [], f"{operator} has type rows with no case"
+        assert result["cases"] > 0, f"{operator} has no cases"
