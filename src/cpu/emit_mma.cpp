@@ -242,17 +242,26 @@ class Product {
                   (height * depth_ + rows_ - 1) / rows_);
   }
 
+  void strip(Value* row, std::int64_t height) {
+    LlvmValues lhs_rows;
+    for (std::int64_t i = 0; i < height; ++i) {
+      lhs_rows.push_back(address_of(e_, lhs_, number_, {b_.CreateAdd(row, e_.index(i))}));
+    }
+    e_.repeat(columns_, panel_, [&](Value* column) {
+      micro_kernel(lhs_rows, column, address_of(e_, sums_, number_, {row, column}));
+    });
+  }
+
+  /// Those that lie past the end of the array which the sums are for are left out.
   void strips(std::int64_t first, std::int64_t count, std::int64_t height) {
+    const auto store = e_.product_stores.find(&op_);
+    Value* wanted =
+        store != e_.product_stores.end() ? rows_to_be_stored(e_, *store->second) : nullptr;
     e_.repeat(count, height, [&](Value* offset) {
       Value* row = b_.CreateAdd(offset, e_.index(first));
-      LlvmValues lhs_rows;
-      for (std::int64_t i = 0; i < height; ++i) {
-        lhs_rows.push_back(address_of(e_, lhs_, number_, {b_.CreateAdd(row, e_.index(i))}));
-      }
       prefetch_for_later(row, height);
-      e_.repeat(columns_, panel_, [&](Value* column) {
-        micro_kernel(lhs_rows, column, address_of(e_, sums_, number_, {row, column}));
-      });
+      if (wanted == nullptr) return strip(row, height);
+      e_.when(b_.CreateICmpSLT(row, wanted), [&] { strip(row, height); });
     });
   }
 

@@ -133,6 +133,19 @@ void emit_view_query(Emitter& e, const ir::Op& op) {
   }
 }
 
+Value* rows_to_be_stored(Emitter& e, const ir::Op& store) {
+  const ir::Value view = store.operand(Role::Address);
+  const ir::Type& type = e.type(view);
+  const ir::Value index = store.group(Role::Indices)[0];
+  if (type.kind != ir::Type::Kind::PartitionView || type.shape.size() != 2 ||
+      e.type(index).element == ir::Scalar::I64 || e.scalars[index.id] == nullptr)
+    return nullptr;
+  const std::int64_t fixed = type.extents[type.axes[0]];
+  if (fixed == ir::dynamic && !e.views.contains(view)) return nullptr;
+  Value* extent = fixed == ir::dynamic ? e.views.at(view).extents[type.axes[0]] : e.index(fixed);
+  return e.b.CreateSub(extent, e.b.CreateMul(unsigned_index(e, index), e.index(type.steps[0])));
+}
+
 void emit_view_access(Emitter& e, const ir::Op& op) {
   const ViewTile tile(e, op);
   const ir::Type& type = tile.type();

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 
+#include "cpu/demand.h"
 #include "cpu/plan.h"
 #include "cpu/target.h"
 
@@ -52,6 +53,7 @@ struct Emitter {
   llvm::Function* function;
   llvm::BasicBlock* exit;
   std::map<const ir::Op*, std::int64_t> sites;
+  const std::map<const ir::Op*, const ir::Op*> product_stores = sole_stores(kernel);
 
   LlvmValues scalars;  ///< By value id.
   std::map<ir::Value, View> views;
@@ -169,6 +171,9 @@ void emit_scan(Emitter& e, const ir::Op& op);
 void emit_tensor_view(Emitter& e, const ir::Op& op);
 void emit_view_query(Emitter& e, const ir::Op& op);
 void emit_view_access(Emitter& e, const ir::Op& op);
+/// For a store that is yet to come: how many of its tile's rows can lie in the array. That may be
+/// any number. Null if it is not known yet.
+llvm::Value* rows_to_be_stored(Emitter& e, const ir::Op& store);
 
 // emit_memory.cpp
 void emit_pointer_access(Emitter& e, const ir::Op& op);

@@ -15,7 +15,7 @@ constexpr std::int64_t max_tile_columns = 64;
 constexpr std::int64_t max_float_step = 64;
 constexpr std::int64_t max_integer_step = 128;
 // What one more tile costs along each axis, counted in elements of that axis.
-constexpr std::int64_t row_overhead = 6;
+constexpr std::int64_t row_overhead = 16;
 constexpr std::int64_t column_overhead = 8;
 constexpr std::int64_t step_overhead = 8;
 constexpr std::int64_t run_overhead = 2;

@@ -1,0 +1,83 @@
+#include "cpu/demand.h"
+
+#include <algorithm>
+#include <set>
+
+namespace tilework::cpu {
+namespace {
+
+using ir::Op;
+using ir::Opcode;
+using ir::Role;
+using ir::Value;
+
+// This keeps the time in proportion to the kernel's length.
+constexpr std::size_t max_followed_values = 256;
+
+class Flow {
+ public:
+  explicit Flow(const ir::Kernel& kernel) : users_(kernel.types.size()) {
+    survey(kernel.body, nullptr);
+  }
+
+  const Op* sole_store(const Op& product) const {
+    const Op* store = nullptr;
+    std::set<const Op*> loops;
+    std::set<Value> seen;
+    for (ir::Values pending = {product.result()}; !pending.empty();) {
+      const Value value = pending.back();
+      pending.pop_back();
+      if (!seen.insert(value).second) continue;
+      if (seen.size() > max_followed_values) return nullptr;
+      for (const Op* user : users_[value.id]) {
+        const Op* loop = user->opcode == Opcode::Continue ? loop_around_.at(user) : user;
+        const bool accumulates = user->is_product() && user->operand(Role::Accumulator) == value &&
+                                 std::ranges::count(user->all_operands(), value) == 1;
+        if (user->info().is_elementwise() || accumulates) {
+          pending.push_back(user->result());
+        } else if (loop->opcode == Opcode::For) {
+          loops.insert(loop);
+          for (std::size_t i = 0; i < loop->results.size(); ++i) {
+            if (user->group(Role::Items)[i] == value)
+              pending.insert(pending.end(), {loop->carried()[i], loop->results[i]});
+          }
+        } else if (user->opcode == Opcode::StoreView && (store == nullptr || store == user)) {
+          store = user;
+        } else {
+          return nullptr;
+        }
+      }
+    }
+    for (const Op* around = store; around != nullptr; around = loop_around_.at(around)) {
+      if (loops.contains(around)) return nullptr;
+    }
+    return store;
+  }
+
+ private:
+  void survey(const ir::Region& region, const Op* loop) {
+    for (const Op& op : region.ops) {
+      loop_around_.emplace(&op, loop);
+      for (const Value operand : op.all_operands()) users_[operand.id].push_back(&op);
+      for (const ir::Region& inner : op.regions) survey(inner, op.is_loop() ? &op : loop);
+    }
+  }
+
+  std::vector<std::vector<const Op*>> users_;
+  std::map<const Op*, const Op*> loop_around_;
+};
+
+}  // namespace
+
+std::map<const Op*, const Op*> sole_stores(const ir::Kernel& kernel) {
+  std::map<const Op*, const Op*> stores;
+  std::optional<Flow> flow;
+  ir::walk(kernel.body, [&](const Op& op) {
+    if (!op.is_product()) return;
+    if (!flow) flow.emplace(kernel);
+    if (const Op* store = flow->sole_store(op)) stores.emplace(&op, store);
+  });
+  return stores;
+}
+
+}  // namespace tilework::cpu
