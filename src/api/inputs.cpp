@@ -68,7 +68,7 @@ std::optional<Array> read_number(const std::string& written) {
       std::string_view(written).substr(written.starts_with('+') ? 1 : 0);
   if (const auto integer = parse_number<std::int64_t>(digits)) return Array::integer(*integer);
   if (const auto large = parse_number<std::uint64_t>(digits)) {
-    const Array value(DType::U64, {});
+    Array value(DType::U64, {});
     value.elements<std::uint64_t>()[0] = *large;
     return value;
   }
