@@ -68,15 +68,13 @@ def test_variables_carry_on_through_a_file(tilework):
     assert tilework.outputs("state.npz")["total"].tolist() == [12, 24, 36]
 
 
-def test_a_description_may_name_the_variables(tilework):
-    description = accumulator().save(tilework.folder)
-    assert "since there is no variable0.npy" in tilework("run", description).stderr
+def test_the_state_that_the_reference_model_leaves_is_read_only_on_request(tilework):
+    graph = accumulator()
+    expected = graph.reference(tilework.folder)["y"].tolist()
     tilework.save(variable0=np.float32([5, 5, 5]))
-    assert "the variable 'total' starts from" in tilework("run", description).stderr
-    assert tilework.compute(description)["y"].tolist() == [6, 7, 8]
-    assert tilework.compute(description, total=np.zeros(3))["y"].tolist() == [1, 2, 3]
-
-
+    assert "to go on from variable0.npy, give that" in tilework("run", "desc.json").stderr
+    assert tilework.compute("desc.json")["y"].tolist() == expected
+    assert tilework.compute("desc.json", "total=variable0.npy")["y"].tolist() == [6, 7, 8]
 def test_the_checker_reports_a_variable_without_a_value(tilework):
     model = write(tilework.folder, accumulator(initial=None))
     x = np.float32([1, 2, 3])

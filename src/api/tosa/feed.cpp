@@ -144,16 +144,13 @@ class Feeder {
   std::optional<Array> variable(const tosa::Tensor& tensor, const Array* given) {
     if (given != nullptr) return fit(*given, tensor, std::nullopt);
     const auto* file = described(&Description::variables, tensor.name);
-    if (file == nullptr) return std::nullopt;
-    // The reference model writes these files too, so before its first run there may be none.
-    if (std::error_code error; !std::filesystem::exists(*file, error)) {
-      feed_.notes.push_back(text("the variable {} starts as the model has it, since there is no {}",
-                                 tosa::quote(tensor.name), printable(file->filename().string())));
-      return std::nullopt;
+    // The reference model writes its final state there, and reads it only when told to.
+    if (std::error_code error; file != nullptr && std::filesystem::exists(*file, error)) {
+      feed_.notes.push_back(text(
+          "the variable {} starts as the model has it; to go on from {}, give that as an input",
+          tosa::quote(tensor.name), printable(file->string())));
     }
-    feed_.notes.push_back(text("the variable {} starts from {}", tosa::quote(tensor.name),
-                               printable(file->string())));
-    return fit(load_npy(*file, NpyTypes::Tosa), tensor, std::nullopt);
+    return std::nullopt;
   }
 
   /// `id` is unset for a variable.
