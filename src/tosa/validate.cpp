@@ -156,14 +156,6 @@ void require_runnable(const Graph& graph) {
     }
   }
   faults.finish();
-  for (const auto* ends : {&graph.main().inputs, &graph.main().outputs}) {
-    for (const TensorId id : *ends) {
-      if (graph.tensors[id].size() == 0) {
-        faults.add(quote(graph.tensors[id].name), "Tilework cannot take or give an empty shape");
-      }
-    }
-  }
-  faults.finish();
 }
 
 }  // namespace tilework::tosa

@@ -1,12 +1,12 @@
 """Writes a starting corpus for the TOSA fuzz target. It runs in the environment of tosa-tools."""
 
 import sys
-import tempfile
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tosa"))
-from generated_cases import operators, sample_of_cases
+from generated_cases import operators
 from random_graphs import random_graph
+from tosa_conformance import sample
 from tosa_graphs import Graph
 
 LONGEST = 16384
@@ -23,11 +23,10 @@ def stateful():
 def seeds():
     yield stateful().serialize()
     yield from (random_graph(seed).serialize() for seed in range(100))
-    with tempfile.TemporaryDirectory() as scratch:
-        for operator in operators():
-            for case in sample_of_cases(Path(scratch, operator), operator, seed=1):
-                if case.kind == "valid":
-                    yield Path(case.folder, "test.tosa").read_bytes()
+    for operator in operators():
+        for case in sample(operator, seed=1):
+            if case.kind == "valid":
+                yield Path(case.folder, "test.tosa").read_bytes()
 
 
 if __name__ == "__main__":

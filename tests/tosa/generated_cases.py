@@ -36,9 +36,9 @@ SETTINGS = [
     "--tensor-dim-range 2,17 --fp-values-range -2.0,2.0 --max-batch-size 2",
     "--tensor-dim-range 1,7 --fp-values-range -max,max --max-batch-size 3 --random-const-inputs"
     " --target-rank 0 1 2 3 4 5 6",
-    "--tensor-dim-range 8,36 --fp-values-range -max,max --max-conv-stride 3 --oversize",
+    "--tensor-dim-range 8,36 --fp-values-range -max,max --oversize --conv-kernel 3,3 7,7 3,3,3",
     "--tensor-dim-range 4,20 --fp-values-range -100.0,100.0 --random-const-inputs"
-    " --max-conv-padding 2 --max-pooling-kernel 4",
+    " --max-conv-padding 2 --max-pooling-kernel 4 --conv-kernel 4,5 2,3,2",
 ]
 LATER_SETTINGS = (
     "--tensor-dim-range 1,6 --max-conv-padding 0 --max-conv-stride 1 --max-conv-dilation 1"
@@ -84,6 +84,15 @@ def operators():
 def later_operators():
     listed = {entry["op"].name for entry in TosaTestGen.TOSA_OP_LIST.values()}
     return sorted(listed - set(operators()))
+
+
+def settings_for(operator, number):
+    settings = SETTINGS[number % len(SETTINGS)]
+    if "CONV" in operator:
+        # Listing the combinations would take minutes.
+        return settings.replace("--oversize", "")
+    # For control flow this option makes the generator fail, or write graphs that are invalid.
+    return settings.replace("--random-const-inputs", "") if operator in UNTYPED else settings
 
 
 def make_generator(folder, seed, settings, version="1.0.2"):
@@ -203,7 +212,7 @@ def round_of_cases(folder, operator, seed, number):
     """A case from each fine stratum, and more from the large ones."""
     cases = later_cases(folder, operator, seed, fine=True) if number == 0 else []
     if operator in operators():
-        generator = make_generator(folder, seed + number, SETTINGS[number % len(SETTINGS)])
+        generator = make_generator(folder, seed + number, settings_for(operator, number))
         # Valid cases have the most to tell, so two rounds in three have only those.
         kinds = {"valid", "dynamic", "invalid"} if number % 3 == 0 else {"valid"}
         for stratum, tests in draw(generator, operator, True, kinds).items():
@@ -216,7 +225,7 @@ def sample_of_cases(folder, operator, seed):
     """A case from each coarse stratum, from as many rounds as it takes to cover every row."""
     cases = {}
     for number in range(4 * len(SETTINGS) if operator in operators() else 0):
-        settings = SETTINGS[number % len(SETTINGS)]
+        settings = settings_for(operator, number)
         generator = make_generator(folder / str(number), seed + number, settings)
         kinds = {"valid", "dynamic", "invalid"} if number == 0 else {"valid"}
         for stratum, tests in draw(generator, operator, False, kinds).items():

@@ -24,7 +24,7 @@ ALL_OTHERS = f"(?!({'|'.join(GROUPS)})$).*"
 @pytest.mark.parametrize("operators", [*GROUPS, pytest.param(ALL_OTHERS, id="all others")])
 def test_sample(operators, tmp_path):
     path = tmp_path / "report.json"
-    command = [PYTHON, HERE / "conformance.py", "--sample", path, "--operators", operators]
+    command = [PYTHON, HERE / "tosa_conformance.py", "--sample", path, "--operators", operators]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stderr
     report = json.loads(path.read_text())

@@ -48,9 +48,13 @@ def run_round(operator, seed, number):
     return list(results_of(generated.kept(folder_for(seed) / str(number) / operator, make)))
 
 
-def run_sample(operator, seed):
+def sample(operator, seed):
     make = partial(generated.sample_of_cases, operator=operator, seed=seed)
-    results = list(results_of(generated.kept(folder_for(seed) / "sample" / operator, make)))
+    return generated.kept(folder_for(seed) / "sample" / operator, make)
+
+
+def run_sample(operator, seed):
+    results = list(results_of(sample(operator, seed)))
     covered = {result["row"] for result in results if result["outcome"].startswith("valid")}
     return {
         "cases": len(results),
