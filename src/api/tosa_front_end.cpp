@@ -94,7 +94,8 @@ void add_outputs(const tosa::Graph& graph, const Execution& execution, const Sca
 
 const Engine& TosaFrontEnd::engine(const RunOptions& options, bool keep_all) const {
   const bool interpreted = options.device == Device::Checker;
-  const tosa::LowerOptions lowering{.checks = interpreted || options.checks, .keep_all = keep_all};
+  const tosa::LowerOptions lowering{
+      .checks = interpreted || options.checks, .keep_all = keep_all, .unshared = interpreted};
   const std::lock_guard lock(mutex_);
   return engines_
       .try_emplace({interpreted, lowering.checks, keep_all}, model_.graph(), lowering, options)

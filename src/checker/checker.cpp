@@ -118,39 +118,12 @@ class Interpreter final : public ir::Device {
   std::string description() const override { return "the checker"; }
 
  private:
-  void start_run() override {
-    unwritten_ = {bindings().unwritten.begin(), bindings().unwritten.end()};
-  }
-
   void launch(std::size_t index, const ir::RunControl& control) override {
     const ir::Launch& launch = program().launches[index];
     const Launcher& launcher = launchers_.at(launch.kernel);
-    for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
-      if (launch.arguments[i].kind != ir::Argument::Kind::Buffer) continue;
-      const ir::BufferUse use = launcher.use_of(i);
-      if (use.written) unwritten_.erase(launch.arguments[i].index);
-      if (use.read) require_written(launch.arguments[i].index);
-    }
     std::vector<ir::Bits> arguments;
     ir::host_arguments(launch, bindings(), arguments);
     launcher.launch({bindings().grids[index], arguments, regions(launch), globals_}, control);
-  }
-
-  void copy(const ir::Step& step) override {
-    require_written(step.index);
-    unwritten_.erase(step.destination);
-    Device::copy(step);
-  }
-
-  bool is_true(std::size_t buffer) override {
-    require_written(buffer);
-    return Device::is_true(buffer);
-  }
-
-  void require_written(std::size_t buffer) const {
-    if (!unwritten_.contains(buffer)) return;
-    fail("the variable '{}' is read, but it has no initial value and has not been written",
-         escaped(program().buffers[buffer].name));
   }
 
   std::vector<MemoryRegion> regions(const ir::Launch& launch) const {
@@ -170,7 +143,6 @@ class Interpreter final : public ir::Device {
 
   std::vector<Array> globals_;
   std::map<std::size_t, Launcher> launchers_;
-  std::set<std::size_t> unwritten_;
 };
 
 }  // namespace
@@ -180,11 +152,6 @@ Launcher::Launcher(const ir::Module& module, ir::Kernel kernel)
       kernel_(prepared(std::move(kernel))),
       roots_(kernel_),
       waiting_loops_(waiting_loops(kernel_)) {}
-
-ir::BufferUse Launcher::use_of(std::size_t parameter) const {
-  const ir::Value pointer = kernel_.body.arguments[parameter];
-  return {roots_.is_read(pointer), roots_.is_written(pointer)};
-}
 
 void Launcher::launch(const ir::HostLaunch& launch, const ir::RunControl& control) const {
   const DefaultFloatMode mode;

@@ -16,8 +16,6 @@ class Launcher {
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
 
-  /// What the kernel may do through a pointer parameter.
-  ir::BufferUse use_of(std::size_t parameter) const;
   /// Throws Error at the first fault.
   void launch(const ir::HostLaunch& launch, const ir::RunControl& control) const;
 

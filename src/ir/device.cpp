@@ -1,10 +1,12 @@
 #include "ir/device.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 
 #include "support/error.h"
 #include "support/memory.h"
+#include "support/unicode.h"
 
 namespace tilework::ir {
 
@@ -28,7 +30,7 @@ void Device::run(const RunControl& control) {
                         std::vector<std::int64_t>(program_.launches.size())};
   }
   current_launch_.reset();
-  start_run();
+  unwritten_ = bindings_.unwritten;
   take(program_.steps, control);
   wait();
 }
@@ -54,6 +56,13 @@ void Device::take_work(const Step& step, const RunControl& control) {
     current_launch_ = step.index;
     if (block_count(bindings_.grids[step.index]) > 0) launch(step.index, control);
   } else if (step.bytes > 0) {
+    if (std::ranges::count(unwritten_, step.index) > 0) {
+      fail(
+          "{} is unpredictable: the variable '{}' is read, but it has no initial value and has not "
+          "been written",
+          step.label, escaped(program_.buffers[step.index].name));
+    }
+    std::erase(unwritten_, step.destination);
     copy(step);
   }
   if (timings != nullptr) {

@@ -14,7 +14,7 @@ struct Bindings {
   std::vector<Bits> scalars;
   std::vector<Array> buffers;
   std::vector<Grid> grids;
-  /// Persistent buffers that start with no value. The checker reports a read of one.
+  /// Persistent buffers that start with no value. A copy from one is an error until one to it.
   std::vector<std::size_t> unwritten;
 };
 
@@ -70,7 +70,6 @@ class Device {
   const Program& program() const { return program_; }
   const Bindings& bindings() const { return bindings_; }
 
-  virtual void start_run() {}
   virtual void launch(std::size_t index, const RunControl& control) = 0;
   // These two work on host memory unless they are overridden.
   virtual void copy(const Step& step);
@@ -86,6 +85,7 @@ class Device {
   const Program& program_;
   const Bindings& bindings_;
   std::optional<std::size_t> current_launch_;
+  std::vector<std::size_t> unwritten_;
 };
 
 /// One launch on host memory.

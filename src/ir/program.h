@@ -89,6 +89,7 @@ struct Step {
   std::size_t bytes = 0;
   std::vector<Step> first;
   std::vector<Step> second;
+  std::string label;  ///< What a message calls a copy from a persistent buffer.
 };
 
 struct Program {

@@ -14,14 +14,18 @@ namespace {
 constexpr std::int64_t max_growth = 4;
 constexpr std::int64_t always_kept_bytes = 4096;
 
-bool can_fold(const Graph& graph, const Operator& op, const std::vector<bool>& is_constant) {
-  if (op.opcode >= Opcode::Custom) return false;
+/// For each tensor, how many bytes of the graph's own constants it is made from. 0 if it varies.
+using Origins = std::vector<std::int64_t>;
+
+/// The same for an operator's results, or 0 if it is not to be folded.
+std::int64_t origin_of(const Graph& graph, const Operator& op, const Origins& origins) {
+  if (op.opcode >= Opcode::Custom) return 0;
   std::int64_t bytes = 0;
   for (const TensorId input : op.inputs) {
-    if (!is_constant[input]) return false;
-    bytes += graph.tensors[input].bytes();
+    if (origins[input] == 0) return 0;
+    bytes += std::min(origins[input], graph.tensors[input].bytes() + 1);
   }
-  return graph.output(op).bytes() <= std::max(always_kept_bytes, max_growth * bytes);
+  return graph.output(op).bytes() <= std::max(always_kept_bytes, max_growth * bytes) ? bytes : 0;
 }
 
 Array reshaped(const Array& array, const Shape& shape) {
@@ -31,19 +35,20 @@ Array reshaped(const Array& array, const Shape& shape) {
 }  // namespace
 
 void fold_constants(Graph& graph, bool checks, const Runner& run) {
-  std::vector<bool> is_constant;
-  is_constant.reserve(graph.tensors.size());
-  for (const Tensor& tensor : graph.tensors) is_constant.push_back(tensor.value.has_value());
-
+  Origins origins;
+  origins.reserve(graph.tensors.size());
+  for (const Tensor& tensor : graph.tensors)
+    origins.push_back(tensor.value ? std::max<std::int64_t>(tensor.bytes(), 1) : 0);
   Block early;
   // A fault in a branch that is never taken must not be reported.
   for (Block& block : std::span(graph.blocks).first(checks ? 1 : graph.blocks.size())) {
     for (Operator& op : std::exchange(block.operators, {})) {
-      if (!can_fold(graph, op, is_constant)) {
+      const std::int64_t origin = origin_of(graph, op, origins);
+      if (origin == 0) {
         block.operators.push_back(std::move(op));
         continue;
       }
-      for (const TensorId output : op.outputs) is_constant[output] = true;
+      for (const TensorId output : op.outputs) origins[output] = origin;
       if (only_renames(op.opcode) && graph.input(op).value) {
         graph.tensors[op.outputs[0]].value =
             reshaped(*graph.input(op).value, graph.output(op).shape);
@@ -59,9 +64,9 @@ void fold_constants(Graph& graph, bool checks, const Runner& run) {
     for (const Operator& op : block.operators) wanted.insert(op.inputs.begin(), op.inputs.end());
   }
   std::ranges::copy_if(wanted, std::back_inserter(early.outputs),
-                       [&](TensorId id) { return is_constant[id] && !graph.tensors[id].value; });
+                       [&](TensorId id) { return origins[id] != 0 && !graph.tensors[id].value; });
   if (early.operators.empty()) return;
-  const Lowered lowered = lower_entry(graph, early, {.checks = checks});
+  const Lowered lowered = lower_entry(graph, early, {.checks = checks, .unshared = checks});
   const std::vector<Array> buffers = run(lowered.program);
   for (std::size_t i = 0; i < early.outputs.size(); ++i)
     graph.tensors[early.outputs[i]].value = buffers[lowered.outputs[i]];

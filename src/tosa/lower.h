@@ -12,6 +12,9 @@ using Runner = std::function<std::vector<Array>(const ir::Program&)>;
 struct LowerOptions {
   bool checks = false;    ///< Assert whatever keeps a result from being unpredictable.
   bool keep_all = false;  ///< Give the output of every operator an output buffer, and fuse nothing.
+  /// Give each tensor a buffer of its own name and size, and have each check name its operator.
+  /// Otherwise buffers and kernels are shared, and a failed check needs `name_operator`.
+  bool unshared = false;
 };
 
 /// The output of an operator, which a run leaves in a buffer.
@@ -38,5 +41,8 @@ struct Lowered {
 
 /// The graph must be valid and runnable. `run` computes the operators whose inputs are constant.
 Lowered lower(Graph graph, const LowerOptions& options, const Runner& run);
+
+/// The message of a fault in a launch of these operators, made to start with the one at fault.
+std::string name_operator(const std::string& message, std::span<const std::string> operators);
 
 }  // namespace tilework::tosa

@@ -72,16 +72,20 @@ def test_the_state_that_the_reference_model_leaves_is_read_only_on_request(tilew
     graph = accumulator()
     expected = graph.reference(tilework.folder)["y"].tolist()
     tilework.save(variable0=np.float32([5, 5, 5]))
-    assert "to go on from variable0.npy, give that" in tilework("run", "desc.json").stderr
+    assert "variable0.npy, give that as an input" in tilework("run", "desc.json").stderr
     assert tilework.compute("desc.json")["y"].tolist() == expected
     assert tilework.compute("desc.json", "total=variable0.npy")["y"].tolist() == [6, 7, 8]
+
+
 def test_the_checker_reports_a_variable_without_a_value(tilework):
     model = write(tilework.folder, accumulator(initial=None))
     x = np.float32([1, 2, 3])
     assert tilework.compute(model, x=x)["y"].tolist() == [1, 2, 3]
     assert tilework.compute(model, "--check", x=x, total=x)["y"].tolist() == [2, 4, 6]
-    done = tilework("run", model, "x.npy", "--check", status=1)
-    assert "model.tosa: error: the variable 'total' is read, but it has no initial" in done.stderr
+    for flag in ("--check", "--checks"):
+        done = tilework("run", model, "x.npy", flag, status=1)
+        assert done.stderr.startswith("model.tosa: error: VARIABLE_READ -> ")
+        assert "the variable 'total' is read, but it has no initial" in done.stderr
 
 
 @pytest.mark.parametrize("flag", ["--check", "--checks"])

@@ -123,3 +123,37 @@ def test_no_integer_passes_through_floating_point(tilework):
             integer_graphs += 1
             assert not floats.search(tilework("show", "--ir", "model.tosa").stdout), seed
     assert integer_graphs >= 5
+
+
+def test_checks_keep_kernels_and_buffers_shared_and_still_name_the_operator(tilework):
+    graph = Graph()
+    x = graph.input("int32", [64], data=2**26)
+    for step in range(8):
+        x = graph.op("REVERSE", [x], axis=0)
+        x = graph.op("ADD", [x, x], name=f"sum{step}")
+    graph.output(x)
+    failure = tilework("run", graph.save(tilework.folder), "--checks", status=1).stderr
+    assert "error: ADD -> 'sum4' is unpredictable: the sum is 2147483648" in failure
+    tilework("compile", "model.tosa", "--checks", "-o", "out.tilebc", "--meta", "meta.json")
+    meta = json.loads((tilework.folder / "meta.json").read_text())
+    assert (len(meta["kernels"]), meta["scratch_bytes"]) == (1, 2 * 64 * 4)
+
+
+def test_folding_does_not_grow_a_constant_step_by_step(tilework):
+    graph = Graph()
+    x = graph.const("int8", draw(0, [1024]))
+    for _ in range(5):
+        x = graph.op("TILE", [x, graph.shape([4])], shape=[4 * x.shape[0]])
+    graph.output(x)
+    assert compiled(tilework, graph)["constant_bytes"] == 4096
+
+
+def test_a_window_too_large_to_count_is_refused(tilework):
+    pooling, x = start(shape=(1, 1, 1, 1))
+    window = {"kernel": [2**16] * 2, "pad": [2**16 - 1, 0] * 2}
+    pooling.output(pooling.op("MAX_POOL2D", [x], **window))
+    padded, x = start(shape=(1, 3, 3, 8))
+    window = {"stride": [1, 2**30], "pad": [0, 0, 2**30, 0]}
+    padded.output(convolve(padded, x, 1, shape=(1, 1, 2, 8), **window))
+    for graph in (pooling, padded):
+        assert "Tilework's limit" in tilework("run", graph.save(tilework.folder), status=1).stderr

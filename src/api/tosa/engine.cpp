@@ -21,15 +21,10 @@ int threads_of(const RunOptions& options) {
   return options.threads ? *options.threads : available_cores();
 }
 
-/// A failed check names its operator. Any other fault is put down to all those of its launch.
 Error blamed(const Error& error, const std::string& file, std::span<const std::string> operators) {
   std::vector<Diagnostic> all = error.diagnostics();
   for (Diagnostic& each : all) each.file = file;
-  std::string& message = all.front().message;
-  if (!operators.empty() && std::ranges::none_of(operators, [&](const std::string& op) {
-        return message.starts_with(op);
-      }))
-    message = text("{}: {}", join(operators, ", "), message);
+  all.front().message = tosa::name_operator(all.front().message, operators);
   return Error(std::move(all));
 }
 
@@ -104,7 +99,7 @@ std::vector<std::size_t> Engine::fill(ir::Bindings& bindings, const Feed& feed) 
     const std::optional<Array>& first =
         feed.variables[i] ? feed.variables[i] : lowered_.program.buffers[index].contents;
     overwrite(bindings.buffers[index], first ? &*first : nullptr);
-    if (!feed.variables[i] && !graph_.variables[i].value) bindings.unwritten.push_back(index);
+    if (checks_ && !first) bindings.unwritten.push_back(index);
     filled.push_back(index);
   }
   for (const tosa::Kept& kept : lowered_.kept) {

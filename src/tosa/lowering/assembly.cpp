@@ -66,9 +66,9 @@ std::size_t Assembly::derived_constant(const std::string& key, ir::Scalar elemen
 std::size_t Assembly::acquire(const std::string& name, std::int64_t bytes) {
   std::vector<ir::Buffer>& buffers = result.program.buffers;
   std::size_t buffer = buffers.size();
-  // The checker knows a tensor's name and bounds from its buffer, so there it has its own.
-  if (free_slots_.empty() || options.checks) {
-    buffers.push_back({.name = options.checks ? name : text("scratch {}", slots_.size()),
+
+  if (free_slots_.empty() || options.unshared) {
+    buffers.push_back({.name = options.unshared ? name : text("scratch {}", slots_.size()),
                        .element = ir::Scalar::I8,
                        .kind = Kind::Scratch,
                        .shape = Shape{bytes}});

@@ -147,7 +147,10 @@ class Walk {
     if (renames) return fill_from(a_.buffer_of(group.front()->inputs[0]));
     const Buffers& variables = a_.result.variables;
     switch (last.opcode) {
-      case Opcode::VariableRead: return fill_from(variables[last.attributes.variable]);
+      case Opcode::VariableRead:
+        fill_from(variables[last.attributes.variable]);
+        a_.result.program.steps.back().label = describe(graph_, last);
+        return;
       case Opcode::VariableWrite:
         return a_.copy(a_.buffer_of(last.inputs[0]), variables[last.attributes.variable],
                        graph_.input(last).bytes());

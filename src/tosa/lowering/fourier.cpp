@@ -33,7 +33,7 @@ Array twiddles(std::int64_t length, bool inverse) {
 /// From shape [outer, length, inner] to `shape`, which may keep fewer frequencies.
 void transform(Assembly& assembly, const Operator& op, const Planes& from, const Planes& to,
                std::int64_t length, const Shape& shape) {
-  Writer w(assembly);
+  Writer w(assembly, {&op});
   const bool inverse = op.attributes.inverse;
   const Tile table = w.pointer(
       assembly.derived_constant(text("{}twiddles of {}", inverse ? "inverse " : "", length),
@@ -59,7 +59,7 @@ void transform(Assembly& assembly, const Operator& op, const Planes& from, const
   });
   for (std::size_t plane = 0; plane < 2; ++plane)
     space.store(w.pointer(to[plane], Scalar::F32), sums[plane]);
-  w.finish(op);
+  w.finish();
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ Tile load_operand(const Space& space, TensorId operand, const Shape& result) {
 }
 
 void lower_group(Assembly& assembly, const Group& group) {
-  Writer w(assembly);
+  Writer w(assembly, group);
   std::map<TensorId, Tile> computed;
   const auto producer = std::ranges::find_if(
       group, [](const Operator* op) { return role_of(op->opcode) == Role::Producer; });
@@ -79,7 +79,7 @@ void lower_group(Assembly& assembly, const Group& group) {
   }
   const TensorId result = group.back()->outputs[0];
   start.space.store(w.pointer(result), computed.at(result));
-  w.finish(group);
+  w.finish();
 }
 
 }  // namespace tilework::tosa

@@ -28,14 +28,14 @@ void require_distinct_indices(Assembly& assembly, const Operator& op) {
   const std::size_t counts = assembly.acquire("counts of " + indices.name, bytes);
   assembly.copy(assembly.add_constant("zeros", Scalar::I32, zeros), counts, bytes);
 
-  Writer w(assembly);
+  Writer w(assembly, {&op});
   const Space space(w, Tiling::of_runs(indices.size(), indices.size()));
   const Tile index = load_indices(space, op, indices);
   const Tile places = space.pointers(w.pointer(counts, Scalar::I32),
                                      {{space.coordinates(indices.shape)[0], values[1]}, {index}});
   const Tile earlier = w.add_atomically(places.spread(space.tile()), w.integer(1), space.inside());
   space.require(op, earlier.equals(0), "the index {} is repeated", {index}, &indices);
-  w.finish(op);
+  w.finish();
   assembly.release(counts);
 }
 
@@ -116,7 +116,7 @@ void scatter(Assembly& assembly, const Operator& op) {
   assembly.copy(assembly.buffer_of(op.inputs[0]), assembly.buffer_of(op.outputs[0]),
                 output.bytes());
 
-  Writer w(assembly);
+  Writer w(assembly, {&op});
   const Tensor& updates = w.graph.input(op, 2);
   const Space space(w, Tiling::of_runs(updates.size(), updates.shape.back()));
   const Tiles at = space.coordinates(updates.shape);
@@ -126,7 +126,7 @@ void scatter(Assembly& assembly, const Operator& op) {
   w.store(
       space.pointers(w.pointer(op.outputs[0]), {{at[0], strides[0]}, {index, strides[1]}, {at[2]}}),
       values, space.inside());
-  w.finish(op);
+  w.finish();
 }
 
 void concat(Assembly& assembly, const Operator& op) {
@@ -137,11 +137,11 @@ void concat(Assembly& assembly, const Operator& op) {
   for (const TensorId input : op.inputs) {
     const Tensor& piece = assembly.graph.tensors[input];
     const std::int64_t columns = inner * piece.shape[op.attributes.axis];
-    Writer w(assembly);
+    Writer w(assembly, {&op});
     const Space space(w, Tiling::of(piece.size() / columns, columns));
     const Tile values = load_operand(space, input, piece.shape);
     space.store(w.pointer(op.outputs[0]).offset(w.integer_literal(first)), values, row);
-    w.finish(op);
+    w.finish();
     first += columns;
   }
 }

@@ -146,7 +146,7 @@ void Space::require(const Operator& op, Tile condition, const std::string& fault
   for (const Tile& value : coordinates(shape)) details.push_back(value.spread(tile()).value());
   if (const Tile mask = inside()) condition = condition | ~mask;
   condition.builder().check(
-      condition.spread(tile()).value(), describe(w_->graph, op) + " is unpredictable",
+      condition.spread(tile()).value(), w_->label(op) + " is unpredictable",
       text(": {}, at index [{}]", fault, join(shape, ", ", [](std::int64_t) { return "{}"; })),
       std::move(details));
 }

@@ -1,6 +1,9 @@
 #include "tosa/lowering/writer.h"
 
+#include <algorithm>
+
 #include "ir/passes.h"
+#include "support/text.h"
 
 namespace tilework::tosa {
 
@@ -48,6 +51,14 @@ Strided Strided::merged() const {
     }
   }
   return few.extents.empty() ? Strided{{1}, {1}} : few;
+}
+
+std::string place_label(std::size_t place) { return text("operator {} of this launch", place + 1); }
+
+std::string Writer::label(const Operator& op) const {
+  return assembly.options.unshared
+             ? describe(graph, op)
+             : place_label(std::ranges::find(operators_, &op) - operators_.begin());
 }
 
 Tile Writer::parameter(Type type, ir::Argument argument) {
@@ -159,13 +170,13 @@ Tiles Writer::repeat(std::int64_t count, const Tiles& state,
   return tiles_of(b_, loop.results);
 }
 
-void Writer::finish(std::span<const Operator* const> operators) {
+void Writer::finish() {
   b_.op(Ir::Return, {});
   kernel_.has_dense_views = true;
   ir::share_common_values(kernel_);
   ir::remove_dead_code(kernel_);
   ir::order_with_tokens(kernel_);
-  assembly.launch(std::move(kernel_), std::move(launch_), operators);
+  assembly.launch(std::move(kernel_), std::move(launch_), operators_);
 }
 
 }  // namespace tilework::tosa

@@ -20,9 +20,13 @@ struct Strided {
   Strided merged() const;
 };
 
+/// Names an operator by its place in its launch, counted from 0.
+std::string place_label(std::size_t place);
+
 class Writer {
  public:
-  explicit Writer(Assembly& target) : assembly(target), graph(target.graph), b_(kernel_) {}
+  Writer(Assembly& target, std::vector<const Operator*> operators)
+      : assembly(target), graph(target.graph), operators_(std::move(operators)), b_(kernel_) {}
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
 
@@ -30,6 +34,8 @@ class Writer {
   const Graph& graph;
 
   bool checks() const { return assembly.options.checks; }
+  /// What a failed check calls one of the kernel's operators.
+  std::string label(const Operator& op) const;
 
   Tile pointer(std::size_t buffer, ir::Scalar element);
   Tile pointer(TensorId tensor);
@@ -56,13 +62,13 @@ class Writer {
                const std::function<Tiles(Tile, const Tiles&)>& body);
 
   /// Adds the kernel and its launch to the program.
-  void finish(std::span<const Operator* const> operators);
-  void finish(const Operator& op) { finish(std::array{&op}); }
+  void finish();
 
  private:
   Tile parameter(ir::Type type, ir::Argument argument);
   ir::Value partition(Tile base, const Strided& view, const Shape& tile);
 
+  std::vector<const Operator*> operators_;
   ir::Kernel kernel_;
   ir::Builder b_;
   ir::Launch launch_;
