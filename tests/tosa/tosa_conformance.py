@@ -68,7 +68,6 @@ def run_rounds(operators, count, seed):
     outcomes, judged = Counter(), 0
     with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for number in itertools.count():
-            before = judged
             for results in pool.map(partial(run_round, seed=seed, number=number), operators):
                 for result in results:
                     outcomes[result["outcome"]] += 1
@@ -78,7 +77,8 @@ def run_rounds(operators, count, seed):
                             f"{FAILED} {result['folder']}: {result['detail'].strip()}", flush=True
                         )
             print(f"round {number + 1}: {judged} of {count} cases", file=sys.stderr)
-            if judged >= count or (judged == before and number >= len(generated.SETTINGS)):
+            # The operators of TOSA 1.1 alone would never get there.
+            if judged >= count or set(operators).isdisjoint(generated.operators()):
                 return outcomes
 
 

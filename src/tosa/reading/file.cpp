@@ -131,8 +131,8 @@ bool File::has_more_fields(const void* table, int known) {
   return false;
 }
 
-std::shared_ptr<std::byte> File::share(const char* place) const {
-  return {content_, reinterpret_cast<std::byte*>(const_cast<char*>(place))};
+std::shared_ptr<std::byte> File::share(std::string_view part) const {
+  return {content_, reinterpret_cast<std::byte*>(const_cast<char*>(part.data()))};
 }
 
 }  // namespace tilework::tosa::reading

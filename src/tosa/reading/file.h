@@ -43,7 +43,7 @@ class File {
   /// Whether a table has a field after its first `known`.
   bool has_more_fields(const void* table, int known);
   /// A pointer to part of the content, which keeps all of it alive.
-  std::shared_ptr<std::byte> share(const char* place) const;
+  std::shared_ptr<std::byte> share(std::string_view part) const;
 
  private:
   flatbuffers::Verifier verifier() const;

@@ -77,7 +77,7 @@ void set_value(File& file, Tensor& tensor, std::string_view data) {
   data = data.substr(0, needed);
   file.spend(tensor.bytes());
   tensor.value = is_in_host_form(tensor, data)
-                     ? Array(dtype_of(tensor.element), tensor.shape, file.share(data.data()))
+                     ? Array(dtype_of(tensor.element), tensor.shape, file.share(data))
                      : decode(tensor, data);
 }
 
