@@ -203,8 +203,8 @@ def write(generator, test):
 def later_cases(folder, operator, seed, fine):
     # It lists the new operators for either version, and is slow to list their 1.1 broadcasts.
     version = "1.1.0" if operator in operators() else "1.0.2"
-    # This one exists only for floats, and so needs large outputs.
-    settings = SETTINGS[0] if operator == "CONV2D_BLOCK_SCALED" else LATER_SETTINGS
+    # These exist only for floats, and so need large outputs.
+    settings = SETTINGS[0] if re.match("(CONV|MAT).*_SCALED", operator) else LATER_SETTINGS
     generator = make_generator(folder / "later", seed, settings, version)
     strata = draw(generator, operator, fine, {"later"})
     return [write(generator, tests[0]) for tests in list(strata.values())[:MOST_LATER]]
