@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "support/reshape.h"
 #include "tosa/lowering/blocks.h"
 #include "tosa/lowering/fusion.h"
 
@@ -26,10 +27,6 @@ std::int64_t origin_of(const Graph& graph, const Operator& op, const Origins& or
     bytes += std::min(origins[input], graph.tensors[input].bytes() + 1);
   }
   return graph.output(op).bytes() <= std::max(always_kept_bytes, max_growth * bytes) ? bytes : 0;
-}
-
-Array reshaped(const Array& array, const Shape& shape) {
-  return {array.type(), shape, {std::make_shared<Array>(array), array.bytes().data()}};
 }
 
 }  // namespace

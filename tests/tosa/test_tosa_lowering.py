@@ -1,4 +1,4 @@
-"""What the lowering promises beyond right answers: fusion, folding, reuse, and kernels for a GPU."""
+"""What the lowering promises beyond right answers: fusion, folding and reuse."""
 
 import json
 import re

@@ -61,13 +61,6 @@ std::vector<bool> find_unsigned(const tosa::Graph& graph) {
   return found;
 }
 
-Array viewed_as(const Array& array, DType type, const Shape& shape) {
-  if (array.type() == type && array.shape() == shape) return array;
-  Array view(type, shape, {std::make_shared<Array>(array), array.bytes().data()});
-  if (view.bytes().size() > array.bytes().size()) internal_error("a tensor overruns its buffer");
-  return view;
-}
-
 Array as_unsigned(const Array& array) {
   return viewed_as(array, size_of(array.type()) == 1 ? DType::U8 : DType::U16, array.shape());
 }

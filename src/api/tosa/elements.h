@@ -1,6 +1,7 @@
 // The elements of a graph's tensors on the host: their ranges, and their places in messages.
 #pragma once
 
+#include "support/reshape.h"
 #include "tosa/graph.h"
 
 namespace tilework::api {
@@ -17,9 +18,6 @@ Range range_of(tosa::Element element, bool is_unsigned = false);
 /// that only move elements. TOSA 1.0 has no unsigned types.
 std::vector<bool> find_unsigned(const tosa::Graph& graph);
 
-/// The first bytes of an array under another type and shape, without a copy.
-Array viewed_as(const Array& array, DType type, const Shape& shape);
-/// The same bits as unsigned numbers. The array is of 8 or 16 bits.
 Array as_unsigned(const Array& array);
 /// The reference model's files hold the bits of fp8e5m2 as uint8. Any other array is left as it is.
 Array from_stored(const Array& array, const tosa::Tensor& tensor);
