@@ -28,9 +28,10 @@ Depth cut_depth(const Product::Sizes& sizes, const Tensor& weights) {
   const bool groups = weights.value && sizes.lines > 1;
   Depth depth{sizes.lines, sizes.length,
               cheapest_tile(sizes.length, most, groups ? run_overhead : step_overhead)};
-  if (groups)
-    depth.group =
-        cheapest_tile(depth.runs(), most / depth.run, tiles_over(step_overhead, depth.run));
+  if (groups) {
+    const std::int64_t step = cheapest_tile(depth.runs() * depth.run, most, step_overhead);
+    depth.group = tiles_over(step, depth.run);
+  }
   return depth;
 }
 
