@@ -1,0 +1,15 @@
+// The float tier: the operators that take or give fp16 or fp32, on Core ML's own operations.
+#pragma once
+
+#include "coreml/tensors.h"
+
+namespace tilework::coreml {
+
+/// Why the operator has no faithful lowering, or nothing if it has one. It is asked about every
+/// operator with a float operand or result, all of whose types MIL has.
+std::optional<std::string> float_obstacle(const tosa::Graph& graph, const tosa::Operator& op);
+
+/// Defines the operator's results. It is given those that only move elements too.
+void lower_float(Tensors& t, const tosa::Operator& op);
+
+}  // namespace tilework::coreml

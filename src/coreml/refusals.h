@@ -1,0 +1,13 @@
+// Finds what in a graph has no faithful form in Core ML.
+#pragma once
+
+#include "tosa/graph.h"
+
+namespace tilework::coreml {
+
+bool has_floats(const tosa::Graph& graph, const tosa::Operator& op);
+
+/// Throws Error, naming every such operator, input and output. With `exact`, any float is one.
+void require_translatable(const tosa::Graph& graph, bool exact);
+
+}  // namespace tilework::coreml
