@@ -51,6 +51,10 @@ function(compile_schema target schema)
   target_include_directories(${target} SYSTEM PRIVATE ${folder} ${FLATBUFFERS_INCLUDE_DIR})
 endfunction()
 
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+add_library(protozero INTERFACE)
+target_include_directories(protozero SYSTEM INTERFACE ${PROTOZERO_INCLUDE_DIR})
+
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 add_library(sleef INTERFACE)
 target_link_libraries(sleef INTERFACE ${SLEEF_LIBRARY})

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "tilework/array.h"
+#include "tilework/coreml.h"
 #include "tilework/error.h"
 #include "tilework/tosa.h"
 
@@ -105,6 +106,9 @@ class Program {
   std::vector<std::filesystem::path> compile_folder(const std::filesystem::path& folder,
                                                     CodeFormat format,
                                                     const CompileOptions& options = {}) const;
+  /// Writes a graph as a Core ML ML Program, in the form that the path's extension names.
+  CoreMlReport to_coreml(const std::filesystem::path& path,
+                         const CoreMlOptions& options = {}) const;
 
   /// The name of a graph's input, from its place.
   const std::string& input_name(std::size_t position) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/coreml/conversion.h"
 #include "api/program_file.h"
 #include "api/run.h"
 #include "api/tosa/package.h"
@@ -139,6 +140,11 @@ std::vector<std::filesystem::path> Program::compile_folder(const std::filesystem
   const cuda::Target target = target_of(options);
   return api::write_package(graph.model(), graph.lowered(options), folder, format, target,
                             options.interrupt);
+}
+
+CoreMlReport Program::to_coreml(const std::filesystem::path& path,
+                                const CoreMlOptions& options) const {
+  return api::convert_to_coreml(require_graph(*contents_, "compiling for Core ML"), path, options);
 }
 
 const std::string& Program::input_name(std::size_t position) const {

@@ -102,15 +102,34 @@ void add_run(CLI::App& app, RunArguments& arguments) {
   command.callback([&] { run(arguments); });
 }
 
+void add_coreml_options(CLI::App& command, CoreMlOptions& options) {
+  constexpr const char* group = "For Core ML";
+  command
+      .add_option("--min-macos", options.min_macos,
+                  "The oldest system to run on; before 26, int8 inputs and outputs are int32")
+      ->type_name("14|15|26")
+      ->group(group);
+  command.add_flag("--exact", options.exact, "Refuse a graph with any float")->group(group);
+  command.add_flag("--strict", options.strict, "Refuse a graph whose integers may pass 2^24")
+      ->group(group);
+  command
+      .add_option_function<std::string>(
+          "--test-kit", [&options](const std::string& given) { options.test_kit = given; },
+          "Also write a folder with which one command checks the model on a Mac")
+      ->type_name("DIR")
+      ->group(group);
+}
+
 void add_compile(CLI::App& app, CompileArguments& arguments) {
-  CLI::App& command =
-      *app.add_subcommand("compile", "Compile a program to Tile IR bytecode or a cubin");
+  CLI::App& command = *app.add_subcommand(
+      "compile", "Compile a program to Tile IR bytecode, a cubin or a Core ML model");
   command.footer("Example: tilework compile examples/gemm.bas -o gemm.cubin --gpu-arch sm_90");
   command.add_option("program", arguments.program, program_help)->required();
   command
-      .add_option("-o,--output", arguments.output,
-                  "A folder, for a graph. Without this, a temporary cubin's path is printed")
-      ->type_name("OUT.{tilebc,cubin}");
+      .add_option(
+          "-o,--output", arguments.output,
+          "A graph's kernels go in a folder. Without this, a temporary cubin's path is printed")
+      ->type_name("OUT.{tilebc,cubin,mlpackage,mlmodel}");
   command.add_option("--gpu-arch", arguments.options.gpu_arch,
                      "The target (default: device 0's, else sm_120)");
   command.add_option("--num-ctas", arguments.options.num_ctas, "A hint: CTAs in a cluster");
@@ -118,7 +137,8 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
                      "13.1 to 13.4 (default: the oldest from 13.2 that serves)");
   command
       .add_option("--meta", arguments.meta,
-                  "Write the kernel's parameters and shapes, or a graph's steps")
+                  "Write the kernel's parameters and shapes, a graph's steps, or a Core ML model's "
+                  "inputs and outputs")
       ->type_name("FILE.json");
   add_ir_options(command, arguments.options);
   const auto add_dump = [&](const char* flag, BasicStage stage, const char* help) {
@@ -132,6 +152,7 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
   add_dump("--dump-ast", BasicStage::Syntax, "Print the syntax tree and stop");
   add_dump("--dump-analyzed", BasicStage::Analysis, "Print the symbols and stop");
   add_target_options(command, arguments.target);
+  add_coreml_options(command, arguments.coreml);
   command.callback([&] { compile(arguments); });
 }
 

@@ -25,6 +25,7 @@ struct CompileArguments {
   bool ir = false;
   TosaTarget target;
   CompileOptions options;
+  CoreMlOptions coreml;
 };
 
 struct InspectArguments {

@@ -15,7 +15,8 @@ bool wants_bytecode(const std::filesystem::path& output) {
   const std::string extension = to_upper(written.string());
   if (extension == ".TILEBC") return true;
   if (extension == ".CUBIN" || extension.empty()) return false;
-  throw Error(text("cannot make a {} file from this program; -o takes a .tilebc or a .cubin",
+  throw Error(text("cannot make a {} file from this program; -o takes a .tilebc or a .cubin, or "
+                   "for a TOSA graph an .mlpackage or an .mlmodel",
                    written.string()),
               ErrorKind::Usage);
 }
@@ -59,9 +60,76 @@ void compile_graph(const Program& program, const CompileArguments& arguments, bo
   }
 }
 
+void summarize(const CoreMlReport& made, const std::string& path) {
+  note(text("Wrote {}: {} tier, {}, {} bytes, for macOS {} or later", path,
+            made.is_exact ? "exact" : "float",
+            count_of(static_cast<std::int64_t>(made.operations), "operation"), made.bytes,
+            made.min_macos));
+  if (!made.range_warnings.empty()) {
+    note(text("Not proved safe in fp32: integers may pass 2^24 in {}",
+              count_of(std::ssize(made.range_warnings), "place")));
+  } else {
+    note(text("{} safe in fp32: none can pass 2^24",
+              made.is_exact ? "Its integers are proved" : "Any integers in it are proved"));
+  }
+  if (made.is_exact) note("The exact tier is meant for Core ML's CPU unit, so select CPU only");
+  note("Tilework's Core ML models have not been run on Apple hardware");
+}
+
+void compile_coreml(const Program& program, CompileArguments& arguments) {
+  const std::string& path = arguments.output.value();
+  CoreMlOptions& options = arguments.coreml;
+  options.interrupt = arguments.options.interrupt;
+  // Opened first, so that a place which cannot be written leaves the old model.
+  std::optional<PendingFile> meta;
+  if (arguments.meta) {
+    require_outside(*arguments.meta, path);
+    if (options.test_kit) require_outside(*arguments.meta, *options.test_kit);
+    meta.emplace(*arguments.meta);
+  }
+  const CoreMlReport made = program.to_coreml(path, options);
+  if (meta) {
+    meta->write(made.metadata);
+    meta->commit();
+  }
+  for (const Diagnostic& warning : made.range_warnings) report(warning);
+  for (const Diagnostic& warning : made.kit_warnings) report(warning);
+  summarize(made, path);
+  if (options.test_kit)
+    note(text("To check it on a Mac: python3 {}", (*options.test_kit / "check.py").string()));
+}
+
+/// Refuses a flag that is for the other kind of output.
+void check_flags(const CompileArguments& arguments, bool for_coreml) {
+  const auto refuse = [&](bool given, std::string_view flag) {
+    if (!given) return;
+    throw Error(text("{} {}", flag,
+                     for_coreml ? "does not apply to a Core ML model"
+                                : "applies only with -o OUT.mlpackage or -o OUT.mlmodel"),
+                ErrorKind::Usage);
+  };
+  if (for_coreml) {
+    const CompileOptions& gpu = arguments.options;
+    refuse(gpu.gpu_arch.has_value(), "--gpu-arch");
+    refuse(gpu.num_ctas.has_value(), "--num-ctas");
+    refuse(gpu.bytecode_version.has_value(), "--bytecode-version");
+    refuse(gpu.checks, "--checks");
+    refuse(!gpu.assume_aligned.empty(), "--assume-aligned");
+    refuse(arguments.dump.has_value(), "a --dump flag");
+  } else {
+    const CoreMlOptions& coreml = arguments.coreml;
+    refuse(coreml.min_macos.has_value(), "--min-macos");
+    refuse(coreml.exact, "--exact");
+    refuse(coreml.strict, "--strict");
+    refuse(coreml.test_kit.has_value(), "--test-kit");
+  }
+}
+
 }  // namespace
 
 void compile(CompileArguments arguments) {
+  const bool for_coreml = arguments.output && is_coreml_path(*arguments.output);
+  check_flags(arguments, for_coreml);
   if (arguments.dump) {
     if (arguments.target.level || !arguments.target.features.empty())
       throw Error("--level and --features are for TOSA, and the --dump flags for BASIC",
@@ -73,12 +141,13 @@ void compile(CompileArguments arguments) {
     }
     return;
   }
-  const bool bytecode = arguments.output && wants_bytecode(*arguments.output);
+  const bool bytecode = arguments.output && !for_coreml && wants_bytecode(*arguments.output);
   if (arguments.output) require_distinct(*arguments.output, arguments.program);
   if (arguments.meta) require_distinct(*arguments.meta, arguments.program);
   if (arguments.meta && arguments.output) require_distinct(*arguments.meta, *arguments.output);
 
   const Program program = load_program(arguments.program, arguments.target);
+  if (for_coreml) return compile_coreml(program, arguments);
   CompileOptions& options = arguments.options;
   if (!options.gpu_arch) options.gpu_arch = detect_gpu_arch();
   if (program.is_graph()) return compile_graph(program, arguments, bytecode);

@@ -28,17 +28,6 @@ Error blamed(const Error& error, const std::string& file, std::span<const std::s
   return Error(std::move(all));
 }
 
-tosa::Runner folder_of_constants(const RunOptions& options) {
-  return [&options](const ir::Program& program) {
-    const ir::Bindings bindings = ir::fixed_bindings(program);
-    (options.device == Device::Checker
-         ? checker::open(program, bindings)
-         : cpu::open(program, bindings, threads_of(options), cpu::host_target()))
-        ->run(control_of(options));
-    return bindings.buffers;
-  };
-}
-
 Array zeros_for(const ir::Buffer& buffer) {
   return {ir::dtype_of(buffer.element), buffer.shape.value()};
 }
@@ -54,6 +43,17 @@ void overwrite(const Array& buffer, const Array* value) {
 bool is_result(const ir::Buffer& buffer) { return buffer.kind == Kind::Bound && !buffer.is_input; }
 
 }  // namespace
+
+tosa::Runner folder_of_constants(const RunOptions& options) {
+  return [&options](const ir::Program& program) {
+    const ir::Bindings bindings = ir::fixed_bindings(program);
+    (options.device == Device::Checker
+         ? checker::open(program, bindings)
+         : cpu::open(program, bindings, threads_of(options), cpu::host_target()))
+        ->run(control_of(options));
+    return bindings.buffers;
+  };
+}
 
 Engine::Engine(const tosa::Graph& graph, const tosa::LowerOptions& lowering,
                const RunOptions& options)

@@ -30,6 +30,10 @@ struct Execution {
   std::vector<ir::Timings> timings;  ///< The same, for a profile.
 };
 
+/// Runs on the checker if that is the options' device, and otherwise on the JIT. The options must
+/// outlive it.
+tosa::Runner folder_of_constants(const RunOptions& options);
+
 /// Any number of threads may run it at once. The graph must outlive it.
 class Engine {
  public:

@@ -1,0 +1,14 @@
+// A function as Core ML's protobuf message `Model`.
+#pragma once
+
+#include "coreml/format/blobs.h"
+#include "coreml/format/versions.h"
+#include "coreml/mil/program.h"
+
+namespace tilework::coreml {
+
+/// The result borrows the function's constants. Those that belong in a weight file are added to
+/// `blobs`; without it, all are inline. Throws Error if the message is too long for protobuf.
+Pieces encode_model(const Function& function, const Version& version, Blobs* blobs);
+
+}  // namespace tilework::coreml
