@@ -41,6 +41,11 @@ Obstacle constant_obstacle(const tosa::Graph& graph, const tosa::Operator& op) {
   };
   if (op.opcode == Opcode::Mul)
     return outside(2, "shift", 0, graph.input(op).element == Element::Int32 ? 63 : 0);
+  if (op.opcode == Opcode::ArithmeticRightShift || op.opcode == Opcode::LogicalLeftShift ||
+      op.opcode == Opcode::LogicalRightShift)
+    return outside(1, "shift", 0, ir::bit_width(scalar_of(graph.input(op).element)) - 1);
+  if (op.opcode == Opcode::Gather || op.opcode == Opcode::Scatter)
+    return outside(1, "row index", 0, graph.input(op).shape[1] - 1);
   if (op.opcode != Opcode::Rescale) return std::nullopt;
   const Obstacle shift = outside(2, "shift", 2, 62);
   return shift ? shift : outside(1, "multiplier", 0, INT32_MAX);

@@ -24,13 +24,20 @@ struct ChannelBounds {
   Numbers most;
 };
 
+/// What RESCALE can use of a sum of products, beyond its value.
+struct ProductSum {
+  ChannelBounds bounds;
+  Shape shape;  ///< That in which it was computed, which has fewer axes but the same channels.
+  Wide rows;    ///< Its value in that shape.
+};
+
 class Tensors {
  public:
   explicit Tensors(const tosa::Graph& source) : graph(source), held_(source.tensors.size()) {}
 
   const tosa::Graph& graph;
   Builder b;
-  std::map<tosa::TensorId, ChannelBounds> channel_bounds;
+  std::map<tosa::TensorId, ProductSum> sums;
 
   const tosa::Tensor& operator[](tosa::TensorId id) const { return graph.tensors[id]; }
 

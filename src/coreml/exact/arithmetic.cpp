@@ -27,12 +27,24 @@ Wide by_planes(const std::vector<Wide>& operands, const std::vector<Shape>& shap
     }
     return Wide(b, move(words));
   };
+  // What is added to every element can wait, and may cancel.
+  if (const Wide& only = operands.front();
+      operands.size() == 1 && only.lone_limb() && only.offset().shape().empty()) {
+    const Wide moved = plane([&](const Wide& x) { return Wide(b, x.lone_limb()); });
+    return (moved + only.offset()).within(only.bounds());
+  }
   if (takes_words(operands)) return plane(std::identity());
   Bounds all = operands.front().bounds();
   for (const Wide& operand : operands)
     all = {std::min(all.least, operand.bounds().least), std::max(all.most, operand.bounds().most)};
   const Wide low = plane([](const Wide& x) { return x.divide(plane_bits).remainder; });
   return (low + (plane([](const Wide& x) { return x >> plane_bits; }) << plane_bits)).within(all);
+}
+
+Wide reshaped(const Wide& x, const Shape& from, const Shape& to) {
+  if (from == to) return x;
+  return by_planes({x}, {from},
+                   [&](const Vars& planes) { return x.builder().reshape(planes[0], to); });
 }
 
 Var is_less(const Wide& x, const Wide& y) {

@@ -15,6 +15,8 @@ bool takes_words(const std::vector<Wide>& operands);
 Wide by_planes(const std::vector<Wide>& operands, const std::vector<Shape>& shapes,
                const std::function<Var(const Vars&)>& move);
 
+Wide reshaped(const Wide& x, const Shape& from, const Shape& to);
+
 /// These give booleans.
 Var is_less(const Wide& x, const Wide& y);
 Var is_equal(const Wide& x, const Wide& y);

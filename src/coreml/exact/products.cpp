@@ -45,23 +45,27 @@ class Sum {
       size = (depth + parts - 1) / parts;
       if (size == 1 || parts_fit(size)) break;
     }
+    const bool is_matmul = op_.opcode == Opcode::MatMul;
+    const Shape shape =
+        is_matmul ? result.shape : Shape{result.size() / result.shape.back(), result.shape.back()};
     Wide total(t_.b, Numbers());
     for (std::int64_t first = 0; first < depth; first += size) {
       const std::int64_t count = std::min(size, depth - first);
       const Var sum =
           part(first, count, hull(size == depth ? bounds : bounds_of(first, count)).range());
-      total = total + Wide(t_.b, t_.b.reshape(sum, result.shape));
+      total = total + Wide(t_.b, t_.b.reshape(sum, shape));
     }
     total = total.within(hull(bounds));
-    if (op_.opcode != Opcode::MatMul) {
+    if (!is_matmul) {
       const Wide bias = t_.integer(op_.inputs[2]);
       const Bounds varies = bias.is_constant() ? Bounds() : bias.bounds();
       const Numbers fixed = bias.is_constant() ? bias.offset() : Numbers();
       bounds = {bounds.least + fixed + varies.least, bounds.most + fixed + varies.most};
       total = bias.is_raw() ? Wide(t_.b, t_.b.add(total.word(), bias.word())) : total + bias;
     }
-    t_.channel_bounds.emplace(op_.outputs[0], bounds);
-    t_.define(op_.outputs[0], total);
+    total = total.within(int32_range);
+    t_.sums.emplace(op_.outputs[0], ProductSum{bounds, shape, total});
+    t_.define(op_.outputs[0], reshaped(total, shape, result.shape));
   }
 
  private:

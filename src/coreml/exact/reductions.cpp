@@ -35,10 +35,6 @@ void exact_reduction(Tensors& t, const tosa::Operator& op) {
         b.reduce(op.opcode == Opcode::ReduceAll ? "reduce_min" : "reduce_max", x, view.axis);
     return t.define(op.outputs[0], b.test("greater", extreme, b.integer(0)));
   }
-  const auto reshaped = [&](const Wide& x, const Shape& from, const Shape& to) {
-    if (from == to) return x;
-    return by_planes({x}, {from}, [&](const Vars& planes) { return b.reshape(planes[0], to); });
-  };
   const Wide x = reshaped(t.integer(op.inputs[0]), mil_shape(input.shape), view.shape);
   const Wide result = op.opcode == Opcode::ReduceSum
                           ? sum_along(x, view.shape, view.axis).within(int32_range)

@@ -109,6 +109,11 @@ Wide held(const Wide& value, const Lines& lines) {
   const Var limb = value.lone_limb();
   if (!limb) return {b, b.minimum(clamp(value - first, reach), span.constant(b))};
   // A large bias is in the offset, so it never has to be added.
+  if (const std::int64_t width = span_of(b.range(limb)); width <= exact_limit) {
+    const Var moved = b.assume(b.add(limb, (value.offset() - first).constant(b)), {-width, width});
+    const Var raised = b.maximum(moved, b.integer(0));
+    return {b, b.minimum(raised, span.constant(b))};
+  }
   const Var start = (first - value.offset()).constant(b);
   const Var raised = b.maximum(limb, start);
   const Var capped = b.minimum(raised, (first + span - value.offset()).constant(b));
@@ -121,8 +126,8 @@ ChannelBounds reach_of(const Tensors& t, const tosa::Operator& op, const Wide& v
     reach = {reach.least.zip(known.least, std::ranges::max),
              reach.most.zip(known.most, std::ranges::min)};
   };
-  if (const auto known = t.channel_bounds.find(op.inputs[0]); known != t.channel_bounds.end())
-    narrow(known->second);
+  if (const auto known = t.sums.find(op.inputs[0]); known != t.sums.end())
+    narrow(known->second.bounds);
   if (const Var limb = value.lone_limb())
     narrow({value.offset() + t.b.range(limb).least, value.offset() + t.b.range(limb).most});
   return reach;
@@ -136,7 +141,8 @@ Big zero_point(const tosa::Tensor& tensor, bool is_unsigned) {
 
 void exact_rescale(Tensors& t, const tosa::Operator& op) {
   const tosa::Attributes& attributes = op.attributes;
-  Wide value = t.integer(op.inputs[0]);
+  const auto sum = t.sums.find(op.inputs[0]);
+  Wide value = sum != t.sums.end() ? sum->second.rows : t.integer(op.inputs[0]);
   if (attributes.input_unsigned)
     value = value.divide(ir::bit_width(scalar_of(t.graph.input(op).element))).remainder;
   value = value - zero_point(t.graph.input(op, 3), attributes.input_unsigned);
@@ -179,8 +185,10 @@ void exact_rescale(Tensors& t, const tosa::Operator& op) {
                           : Lines(shape, std::move(whole)).apply(value, int32_range);
   if (element != tosa::Element::Int32 && !result.bounds().within(limits))
     result = {t.b, clamp(result, limits)};
-  t.define(op.outputs[0],
-           attributes.output_unsigned ? wrap(result, ir::bit_width(scalar_of(element))) : result);
+  if (attributes.output_unsigned) result = wrap(result, ir::bit_width(scalar_of(element)));
+  if (sum != t.sums.end())
+    result = reshaped(result.within(int32_range), sum->second.shape, t.graph.output(op).shape);
+  t.define(op.outputs[0], result);
 }
 
 }  // namespace tilework::coreml

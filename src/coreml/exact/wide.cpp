@@ -72,10 +72,14 @@ void Wide::split_limb(int place) {
   Builder& b = *b_;
   Var limb = take_limb(place);
   const Range range = b.range(limb);
-  if (span_of(range) > INT32_MAX) {
+  if (span_of(range) > (range.is_exact() ? exact_limit : INT32_MAX)) {
+    // There is no room to lift every element, so only the negative ones are.
+    const int top = range.is_exact() ? exact_bits : sign_place;
+    const std::int64_t weight = std::int64_t{1} << top;
     const Var sign = b.cast(b.test("less", limb, b.integer(0)), DType::I32);
-    limb = b.assume(b.subtract(limb, b.multiply(sign, b.integer(INT32_MIN))), {0, INT32_MAX});
-    add_limb(place + sign_place, b.multiply(sign, b.integer(-1)));
+    limb = b.subtract(limb, b.multiply(sign, b.integer(-weight)));
+    limb = b.assume(limb, {0, std::max(weight - 1, range.most)});
+    add_limb(place + top, b.multiply(sign, b.integer(-1)));
   } else if (range.least < 0) {
     limb = b.add(limb, b.integer(-range.least));
     offset_ = offset_ + range.least * power_of_two(place);
@@ -238,11 +242,17 @@ Division Wide::divide(int bits) const {
     step = (next != rest.limbs_.end() ? std::min(next->first, bits) : bits) - place;
     const Var limb = rest.limbs_.contains(place) ? rest.take_limb(place) : Var{};
     const Range range = limb ? b.range(limb) : Range{};
-    if (limb) step = std::min(step, bit_length(exact_limit - span_of(range)) - 1);
+    const int room = bit_length(exact_limit - span_of(range)) - 1;
+    if (limb) step = std::min(step, room);
     // This has the offset's bits at this place, and is large enough to make the limb positive.
     const Big lift = std::max<std::int64_t>(-range.least, 0);
-    const Numbers digit = rest.offset_.map(
-        [&](Big x) { return (((x >> place) - lift) & (power_of_two(step) - 1)) + lift; });
+    const auto digit_of = [&](int length) {
+      return rest.offset_.map(
+          [&](Big x) { return (((x >> place) - lift) & (power_of_two(length) - 1)) + lift; });
+    };
+    Numbers digit = digit_of(step);
+    // If there must be an addition, it may as well save the next places theirs.
+    if (limb && !digit.is_zero()) digit = digit_of(std::min(room, bits - place));
     rest.offset_ = rest.offset_ - digit * power_of_two(place);
     if (!limb) {
       remainder.offset_ = remainder.offset_ + digit * power_of_two(place);

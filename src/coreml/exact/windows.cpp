@@ -94,9 +94,7 @@ void exact_pool(Tensors& t, const tosa::Operator& op) {
       b.subtract(t.var(op.inputs[0]), Numbers(scalar_operand(t, op, 1)).constant(b));
   const Var windows = patches(t, op, centred, kernel, false);
   const Wide totals = sum_along({b, windows}, b.shape(windows), 1).within(int32_range);
-  const Wide sums =
-      by_planes({totals}, {{b.shape(windows)[0], 1, result.shape.back()}},
-                [&](const Vars& planes) { return b.reshape(planes[0], result.shape); });
+  const Wide sums = reshaped(totals, {b.shape(windows)[0], 1, result.shape.back()}, result.shape);
   // The specification divides by multiplying with a reciprocal that is rounded up a little.
   const Numbers counts = counts_of(t.graph, op);
   const int longest = bit_length(counts.bounds().most - 1);
