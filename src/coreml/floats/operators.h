@@ -1,0 +1,23 @@
+// The lowering of each family of operators on floats, and what they share.
+#pragma once
+
+#include "coreml/floats/layout.h"
+#include "coreml/tensors.h"
+
+namespace tilework::coreml {
+
+// Each gives the operator's result.
+Var float_pointwise(Tensors& t, const tosa::Operator& op);    // pointwise.cpp
+Var float_convolution(Tensors& t, const tosa::Operator& op);  // products.cpp
+Var float_matmul(Tensors& t, const tosa::Operator& op);
+Var float_pool(Tensors& t, const tosa::Operator& op);  // reductions.cpp
+Var float_reduction(Tensors& t, const tosa::Operator& op);
+Var float_resize(Tensors& t, const tosa::Operator& op);  // resize.cpp
+
+/// A scalar constant of the type of `like`.
+Var real(Builder& b, double value, Var like);
+inline Var is_nan(Builder& b, Var x) { return b.test("not_equal", x, x); }
+/// `padding` is before and after each of the last axes in turn, and `value` is a scalar constant.
+Var padded_with(Builder& b, Var x, const Shape& padding, Var value);
+
+}  // namespace tilework::coreml
