@@ -175,9 +175,12 @@ Var Builder::test(std::string type, Var x, Var y) {
 }
 
 Var Builder::select(Var condition, Var chosen, Var otherwise) {
+  const Shape values = broadcast_shape(shape(chosen), shape(otherwise));
+  const Shape result = broadcast_shape(shape(condition), values);
+  // coremltools works out the result's shape without the condition's.
+  if (values != result) otherwise = spread(otherwise, result);
   return op("select", {{"cond", {condition}}, {"a", {chosen}}, {"b", {otherwise}}}, element(chosen),
-            broadcast_shape(shape(condition), broadcast_shape(shape(chosen), shape(otherwise))),
-            hull(range(chosen), range(otherwise)));
+            result, hull(range(chosen), range(otherwise)));
 }
 
 Var Builder::floor_divide(Var x, Var y) {
