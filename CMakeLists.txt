@@ -43,6 +43,16 @@ function(tilework_component name)
   target_link_libraries(tilework_${name} PUBLIC ${ARGN})
 endfunction()
 
+# Gives the target NAME.inc, which holds the file NAME as a string literal.
+function(embed_text target file)
+  set(folder ${PROJECT_BINARY_DIR}/generated/${target})
+  cmake_path(GET file FILENAME name)
+  file(READ ${PROJECT_SOURCE_DIR}/${file} text)
+  file(CONFIGURE OUTPUT ${folder}/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  target_include_directories(${target} PRIVATE ${folder})
+endfunction()
+
 tilework_component(support PRIVATE minizip sha256)
 target_link_libraries(tilework_support PUBLIC fmt_headers ${CMAKE_DL_LIBS})
 tilework_component(ir tilework_support)
@@ -60,6 +70,7 @@ target_precompile_headers(tilework_cpu PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/Mo
 tilework_component(api tilework_support tilework_inspect PRIVATE tilework_basic tilework_bytecode tilework_checker tilework_tosa tilework_coreml
                    tilework_cpu tilework_cuda nlohmann_json::nlohmann_json)
 target_compile_definitions(tilework_api PRIVATE TILEWORK_VERSION="${PROJECT_VERSION}")
+embed_text(tilework_api src/api/coreml/check.py)
 add_library(tilework::tilework ALIAS tilework_api)
 
 tilework_component(cli tilework_api CLI11::CLI11)

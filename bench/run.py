@@ -15,6 +15,7 @@ from cutile import CutileBench
 from kernels import KernelBench
 from measuring import BUILD, Bench, Row
 
+from coreml import CoreMlBench
 from tosa import TosaBench
 
 
@@ -25,6 +26,7 @@ def main() -> None:
         "latency": lambda *setup: KernelBench(*setup).latency(),
         "cutile": lambda *setup: CutileBench(*setup).rows(),
         "tosa": lambda *setup: TosaBench(*setup).rows(),
+        "coreml": lambda *setup: CoreMlBench(*setup).rows(),
         "inspect": lambda *setup: InspectBench(*setup).libraries("cublas", "cublasLt"),
         "inspect_more": lambda *setup: InspectBench(*setup).libraries("cusparse", "nccl"),
     }

@@ -31,7 +31,7 @@ struct CoreMlReport {
   std::size_t bytes = 0;       ///< Of the model's files.
   /// One for each operator with an integer that may pass 2^24, where fp32 would round it.
   std::vector<Diagnostic> range_warnings;
-  std::vector<Diagnostic> kit_warnings;  ///< What the test kit cannot show.
+  std::vector<Diagnostic> other_warnings;  ///< Of the saved scales, and of the test kit.
   std::string metadata;  ///< As JSON: these figures, and the inputs and outputs in order.
 };
 

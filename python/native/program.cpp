@@ -135,6 +135,19 @@ std::vector<std::filesystem::path> compile_folder(const Program& program, const 
       {std::move(gpu_arch), num_ctas, std::move(bytecode_version), checks, std::move(assume_aligned), detached.interrupt()});
 }
 
+/// The metadata and the warnings.
+nb::tuple to_coreml(const Program& program, const std::filesystem::path& path, std::optional<int> min_macos,
+                    bool exact, bool strict, std::optional<std::filesystem::path> test_kit) {
+  CoreMlReport made;
+  {
+    const Detached detached;
+    made = program.to_coreml(path, {min_macos, exact, strict, std::move(test_kit), detached.interrupt()});
+  }
+  nb::list warnings = to_list(made.range_warnings);
+  warnings.extend(to_list(made.other_warnings));
+  return nb::make_tuple(to_str(made.metadata), warnings);
+}
+
 template <std::string (Program::*Make)(const CompileOptions&) const>
 nb::bytes compile(const Program& program, std::optional<std::string> gpu_arch,
                   std::optional<int> num_ctas, std::optional<std::string> bytecode_version,
@@ -189,6 +202,7 @@ void bind_program(nb::module_& module) {
             const nb::gil_scoped_release release;
             return Program::from_tosa(std::move(bytes), std::move(name), {std::move(level), std::move(features)});
           }, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("to_coreml", &to_coreml, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
       .def("warnings", [](const Program& self) { return to_list(self.warnings()); })
       .def("run", &run, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
 }

@@ -57,6 +57,9 @@ class Program:
     def compile_folder(
         self, folder: _Path, cubin: bool, **options: Unpack[CompileOptions]
     ) -> list[Path]: ...
+    def to_coreml(
+        self, path: _Path, min_macos: int | None, exact: bool, strict: bool, kit: _Path | None, /
+    ) -> tuple[str, list[str]]: ...
     def run(
         self,
         ordered: list[object],

@@ -148,6 +148,25 @@ class Program:
             raise ArgumentValueError(f"the format is {format!r}, but must be 'tilebc' or 'cubin'")
         return self._native.compile_folder(folder, format == "cubin", **options)
 
+    def to_coreml(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        min_macos: Literal[14, 15, 26] | None = None,
+        exact: bool = False,
+        strict: bool = False,
+        test_kit: str | os.PathLike[str] | None = None,
+    ) -> dict[str, Any]:
+        """Writes a graph as an .mlpackage or an .mlmodel, and returns what `--meta` would write.
+
+        The options are those of `tilework compile`.
+        """
+        described, notes = self._native.to_coreml(path, min_macos, exact, strict, test_kit)
+        for warning in notes:
+            warnings.warn(warning, TileworkWarning, stacklevel=2)
+        metadata: dict[str, Any] = json.loads(described)
+        return metadata
+
 
 def load(
     path: str | os.PathLike[str], *, level: Level | None = None, features: Sequence[str] = ()

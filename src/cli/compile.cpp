@@ -93,7 +93,7 @@ void compile_coreml(const Program& program, CompileArguments& arguments) {
     meta->commit();
   }
   for (const Diagnostic& warning : made.range_warnings) report(warning);
-  for (const Diagnostic& warning : made.kit_warnings) report(warning);
+  for (const Diagnostic& warning : made.other_warnings) report(warning);
   summarize(made, path);
   if (options.test_kit)
     note(text("To check it on a Mac: python3 {}", (*options.test_kit / "check.py").string()));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "api/tosa/json_file.h"
-#include "coreml/format/files.h"
+#include "api/coreml/test_kit.h"
+#include "coreml/format/encoding.h"
 #include "coreml/format/names.h"
 #include "coreml/translate.h"
 #include "support/error.h"
@@ -86,18 +86,16 @@ coreml::Translation translate(const tosa::Graph& graph, const Version& version,
   return translation;
 }
 
-Json slots(const tosa::Graph& graph, std::span<const tosa::TensorId> ids,
+Json slots(const Model& model, std::span<const tosa::TensorId> ids,
            const coreml::Function& function, const coreml::Vars& vars,
            const std::map<std::string, Scale>& scales) {
   Json list = Json::array();
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    const tosa::Tensor& tensor = graph.tensors[ids[i]];
+    const tosa::Tensor& tensor = model.graph().tensors[ids[i]];
     const coreml::Operation& end = function[vars[i]];
     Json quantization;
     if (const auto found = scales.find(tensor.name); found != scales.end()) {
-      quantization = {{"scale", found->second.scale},
-                      {"zero_point", found->second.zero_point},
-                      {"unsigned", found->second.is_unsigned}};
+      quantization = {{"scale", found->second.scale}, {"zero_point", found->second.zero_point}};
     }
     list.push_back({{"slot", i},
                     {"tosa_name", tensor.name},
@@ -106,16 +104,28 @@ Json slots(const tosa::Graph& graph, std::span<const tosa::TensorId> ids,
                     {"tosa_shape", tensor.shape},
                     {"dtype", name_of(end.element)},
                     {"shape", end.shape},
+                    {"unsigned", model.is_unsigned(ids[i])},
                     {"quantization", quantization}});
   }
   return list;
 }
 
-Json metadata(const Model& model, const coreml::Translation& translation,
+/// The model is sound without them, so a damaged or stale file is only worth a warning.
+Scales saved_scales(const Model& model, std::vector<Diagnostic>& warnings) {
+  try {
+    if (const Scales* scales = model.scales()) return *scales;
+  } catch (const Error& error) {
+    Diagnostic& warning = warnings.emplace_back(error.diagnostics().front());
+    warning.severity = Severity::Warning;
+    warning.message = "the metadata has no scales: " + warning.message;
+  }
+  return {};
+}
+
+Json metadata(const Model& model, const Scales& scales, const coreml::Translation& translation,
               const CoreMlReport& report) {
   const tosa::Graph& graph = model.graph();
   const coreml::Function& function = translation.function;
-  const Scales scales = model.scales() != nullptr ? *model.scales() : Scales();
   std::vector<std::string> warnings;
   for (const Diagnostic& warning : translation.warnings) warnings.push_back(warning.message);
   return {
@@ -126,9 +136,10 @@ Json metadata(const Model& model, const coreml::Translation& translation,
       {"operations", report.operations},
       {"bytes", report.bytes},
       {"table_entries", translation.table_entries},
+      {"table_bytes", coreml::table_bytes(function)},
       {"range_warnings", warnings},
-      {"inputs", slots(graph, graph.main().inputs, function, function.inputs, scales.inputs)},
-      {"outputs", slots(graph, graph.main().outputs, function, function.outputs, scales.outputs)}};
+      {"inputs", slots(model, graph.main().inputs, function, function.inputs, scales.inputs)},
+      {"outputs", slots(model, graph.main().outputs, function, function.outputs, scales.outputs)}};
 }
 
 }  // namespace
@@ -142,6 +153,8 @@ CoreMlReport convert_to_coreml(const TosaFrontEnd& source, const fs::path& path,
   }
   const Model& model = source.model();
   const Version& version = choose_version(model.graph(), options.min_macos);
+  std::optional<TestKit> kit;
+  if (options.test_kit) kit.emplace(*options.test_kit, path);
   const coreml::Translation translation = translate(model.graph(), version, options);
   const coreml::ModelFiles files(translation.function, version, *form);
 
@@ -154,9 +167,17 @@ CoreMlReport convert_to_coreml(const TosaFrontEnd& source, const fs::path& path,
     if (is_float(operation.element)) report.is_exact = false;
     if (!operation.parameters.empty()) ++report.operations;
   }
-  const Json described = metadata(model, translation, report);
+  const Json described =
+      metadata(model, saved_scales(model, report.other_warnings), translation, report);
   report.metadata = json_text(described);
+  if (kit) {
+    std::ranges::move(kit->fill(source, translation.function, files, described, options.interrupt),
+                      std::back_inserter(report.other_warnings));
+  }
+  if (options.interrupt != nullptr && *options.interrupt)
+    throw Error("interrupted", ErrorKind::Interrupted);
   files.write(path);
+  if (kit) kit->commit();
   return report;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <protozero/pbf_writer.hpp>
+#include <set>
 
 #include "coreml/format/names.h"
 #include "coreml/format/types.h"
@@ -192,6 +193,20 @@ Pieces encode_model(const Function& function, const Version& version, Blobs* blo
          blobs == nullptr ? "; an .mlpackage keeps the weights outside it" : "");
   }
   return model;
+}
+
+std::size_t table_bytes(const Function& function) {
+  std::set<Var> tables;
+  std::size_t size = 0;
+  for (const Operation& operation : function.operations) {
+    if (operation.type != "gather") continue;
+    Var source = operation.argument("x");
+    if (function[source].type == "cast") source = function[source].argument("x");
+    const std::optional<Array>& table = function[source].value;
+    if (table && table->shape().size() == 1 && tables.insert(source).second)
+      size += std::min(table->bytes().size(), byte_count({packed(*table)}));
+  }
+  return size;
 }
 
 }  // namespace tilework::coreml

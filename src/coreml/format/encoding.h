@@ -11,4 +11,7 @@ namespace tilework::coreml {
 /// `blobs`; without it, all are inline. Throws Error if the message is too long for protobuf.
 Pieces encode_model(const Function& function, const Version& version, Blobs* blobs);
 
+/// What the elements of the constant lists that `gather` reads take, each in its smaller encoding.
+std::size_t table_bytes(const Function& function);
+
 }  // namespace tilework::coreml

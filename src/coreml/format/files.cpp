@@ -11,23 +11,24 @@ constexpr const char* model_path = "Data/com.apple.CoreML/model.mlmodel";
 constexpr const char* weights_path = "Data/com.apple.CoreML/weights/weight.bin";
 
 // A UUID only tells the items of one package apart, so fixed ones serve, and are reproducible.
+// Apple's library rewrites this file on opening a package, in just this layout.
 constexpr std::string_view manifest = R"({
-  "fileFormatVersion": "1.0.0",
-  "itemInfoEntries": {
-    "7D1E0C52-6B0A-4F3E-9A41-2C85D3B7E601": {
-      "author": "com.apple.CoreML",
-      "description": "CoreML Model Specification",
-      "name": "model.mlmodel",
-      "path": "com.apple.CoreML/model.mlmodel"
+    "fileFormatVersion": "1.0.0",
+    "itemInfoEntries": {
+        "7D1E0C52-6B0A-4F3E-9A41-2C85D3B7E601": {
+            "author": "com.apple.CoreML",
+            "description": "CoreML Model Specification",
+            "name": "model.mlmodel",
+            "path": "com.apple.CoreML/model.mlmodel"
+        },
+        "7D1E0C52-6B0A-4F3E-9A41-2C85D3B7E602": {
+            "author": "com.apple.CoreML",
+            "description": "CoreML Model Weights",
+            "name": "weights",
+            "path": "com.apple.CoreML/weights"
+        }
     },
-    "7D1E0C52-6B0A-4F3E-9A41-2C85D3B7E602": {
-      "author": "com.apple.CoreML",
-      "description": "CoreML Model Weights",
-      "name": "weights",
-      "path": "com.apple.CoreML/weights"
-    }
-  },
-  "rootModelIdentifier": "7D1E0C52-6B0A-4F3E-9A41-2C85D3B7E601"
+    "rootModelIdentifier": "7D1E0C52-6B0A-4F3E-9A41-2C85D3B7E601"
 }
 )";
 

@@ -21,6 +21,7 @@ class ModelFiles {
  public:
   ModelFiles(const Function& function, const Version& version, Form form);
 
+  Form form() const { return form_; }
   /// Of all its files together.
   std::size_t size() const;
   /// Replaces an old model at once or not at all, and never a folder that holds anything else.
