@@ -13,9 +13,9 @@ try:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         from coremltools.converters.mil.frontend.milproto.load import load
-        from coremltools.proto import MIL_pb2, Model_pb2
         from coremltools.converters.mil.mil.ops.defs.iOS15 import reduction
         from coremltools.models.utils import load_spec
+        from coremltools.proto import MIL_pb2, Model_pb2
 finally:
     for name in HIDDEN:
         del sys.modules[name]

@@ -63,7 +63,9 @@ def read_value(value, weights):
     field = field.get(dtype.name, "bytes")
     require(tensor.WhichOneof("value") == field, f"{dtype} is not stored in {field}")
     data = getattr(tensor, field).values
-    return (np.frombuffer(data, dtype) if field == "bytes" else np.array(data, dtype)).reshape(shape)
+    return (np.frombuffer(data, dtype) if field == "bytes" else np.array(data, dtype)).reshape(
+        shape
+    )
 
 
 def check_indices(indices, length):
@@ -173,9 +175,6 @@ class Evaluator:
 
     def run(self, inputs):
         """Takes and returns arrays by their names in the program."""
-        values = {}
-        for each in self.spec.mlProgram.functions["main"].inputs:
-            values[each.name] = self.settle(inputs[each.name], inputs[each.name].dtype, each.type)
         block = main_block(self.spec)
         last_use = {
             binding.name: number
@@ -183,6 +182,11 @@ class Evaluator:
             for argument in operation.inputs.values()
             for binding in argument.arguments
         } | dict.fromkeys(block.outputs)
+        values = {
+            each.name: self.settle(inputs[each.name], inputs[each.name].dtype, each.type)
+            for each in self.spec.mlProgram.functions["main"].inputs
+            if each.name in last_use
+        }
         dying = {}
         for name, number in last_use.items():
             dying.setdefault(number, []).append(name)
@@ -207,7 +211,9 @@ class Evaluator:
         require(found == wanted, f"it is {found}, but is declared as {wanted}")
         if found[0].kind in "iu" and result.size:
             least, most, limits = int(result.min()), int(result.max()), np.iinfo(dtype)
-            require(limits.min <= least and most <= limits.max, f"{least}..{most} overflows {dtype}")
+            require(
+                limits.min <= least and most <= limits.max, f"{least}..{most} overflows {dtype}"
+            )
             self.largest = max(self.largest, -least, most)
             if self.fp32 and max(-least, most) > FP32_LIMIT:
                 result = result.astype(np.float32).astype(np.int64).clip(limits.min, limits.max)

@@ -1,0 +1,73 @@
+"""The seeded sample of Arm's generator that tests/tosa runs, for tests in several processes."""
+
+import fcntl
+import json
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from tosa_oracle import PYTHON
+
+TOSA_TESTS = Path(__file__).resolve().parent.parent / "tosa"
+SEED = 1
+
+
+def write_sample(path):
+    """This runs in the generator's environment.
+
+    The tests of tests/tosa take no lock, so their folder is only read, and only when it is whole.
+    """
+    from functools import partial
+
+    import generated_cases as generated
+    from tosa_conformance import folder_for
+
+    root, cases = folder_for(SEED), []
+    root.mkdir(parents=True, exist_ok=True)
+    with (root / "coreml.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for operator in generated.operators():
+            try:
+                cases += json.loads((root / "sample" / operator / "cases.json").read_text())
+            except (FileNotFoundError, json.JSONDecodeError):
+                make = partial(generated.sample_of_cases, operator=operator, seed=SEED)
+                cases += map(vars, generated.kept(root / "coreml" / operator, make))
+    Path(path).write_text(json.dumps(cases))
+
+
+def valid_cases(folder):
+    """The cases that TOSA 1.0 defines, with the reference model's results in their folders."""
+    path = folder / "cases.json"
+    command = [PYTHON, __file__, path]
+    done = subprocess.run(command, capture_output=True, text=True, env={"PYTHONPATH": TOSA_TESTS})
+    assert done.returncode == 0, done.stderr
+    cases = [SimpleNamespace(**each) for each in json.loads(path.read_text())]
+    return [case for case in cases if case.kind == "valid" and case.reference_status == 0]
+
+
+def read_description(folder):
+    """The model's path, its inputs, and the files of its outputs."""
+    description = json.loads((folder / "desc.json").read_text())
+    inputs, outputs = (
+        {name: folder / file for name, file in zip(names, files, strict=True)}
+        for side in ("ifm", "ofm")
+        for names, files in [(description[f"{side}_name"], description[f"{side}_file"])]
+    )
+    return folder / description["tosa_file"], {n: np.load(f) for n, f in inputs.items()}, outputs
+
+
+def type_rows():
+    """Each operator's rows of types, such as "int8/int32"."""
+    groups = (TOSA_TESTS / "type_rows.txt").read_text().split("\n\n")[1:]
+    return {
+        operator: {word for word in group.split() if "/" in word}
+        for group in groups
+        for operator in group.split()
+        if operator.isupper()
+    }
+
+
+if __name__ == "__main__":
+    write_sample(sys.argv[1])
