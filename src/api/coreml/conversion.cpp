@@ -126,7 +126,7 @@ Json metadata(const Model& model, const Scales& scales, const coreml::Translatio
               const CoreMlReport& report) {
   const tosa::Graph& graph = model.graph();
   const coreml::Function& function = translation.function;
-  std::vector<std::string> warnings;
+  Json warnings = Json::array();
   for (const Diagnostic& warning : translation.warnings) warnings.push_back(warning.message);
   return {
       {"schema", 1},

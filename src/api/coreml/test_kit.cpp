@@ -30,7 +30,7 @@ bool lies_in(const fs::path& inner, const fs::path& outer) {
   return !relative.empty() && *relative.begin() != "..";
 }
 
-const fs::path& apart_from(const fs::path& folder, const fs::path& model) {
+fs::path apart_from(const fs::path& folder, const fs::path& model) {
   if (lies_in(folder, model) || lies_in(model, folder)) {
     throw Error(text("neither of {} and the test kit {} may be inside the other, since each is "
                      "replaced as a whole; the kit has its own copy of the model",

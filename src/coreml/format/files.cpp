@@ -2,6 +2,7 @@
 
 #include "coreml/format/encoding.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace tilework::coreml {
 namespace {
@@ -76,7 +77,8 @@ std::vector<std::string> ModelFiles::add_to(const PendingFolder& folder,
                                             const std::string& name) const {
   std::vector<std::string> paths;
   for (const auto& [inner, pieces] : files_)
-    folder.write(paths.emplace_back(inner.empty() ? name : name + '/' + inner), views_of(pieces));
+    folder.write(paths.emplace_back(inner.empty() ? name : text("{}/{}", name, inner)),
+                 views_of(pieces));
   return paths;
 }
 
