@@ -95,7 +95,10 @@ Wide leading_zeros(const Wide& x) {
                               : count;
 }
 
-Wide bitwise(Opcode opcode, Wide x, Wide y, int bits) {
+Wide bitwise(Opcode opcode, Wide x, Wide y) {
+  // Above this, each operand has only copies of its sign.
+  const int bits = 1 + bit_length(std::max({x.bounds().most, y.bounds().most, ~x.bounds().least,
+                                            ~y.bounds().least}));
   Wide result = constant(x.builder(), 0);
   for (int place = 0; place < bits; place += nibble_bits) {
     const Division left = x.divide(nibble_bits);
@@ -107,7 +110,7 @@ Wide bitwise(Opcode opcode, Wide x, Wide y, int bits) {
       const int nibble = opcode == Opcode::BitwiseAnd  ? p & q
                          : opcode == Opcode::BitwiseOr ? p | q
                                                        : p ^ q;
-      const bool is_negative = place + nibble_bits == bits && nibble >= nibble_values / 2;
+      const bool is_negative = place + nibble_bits >= bits && nibble >= nibble_values / 2;
       table.push_back(is_negative ? nibble - nibble_values : nibble);
     }
     result =
@@ -210,7 +213,7 @@ Wide integer_result(Tensors& t, const tosa::Operator& op) {
     case Opcode::IntDiv: return quotient(x, y);
     case Opcode::BitwiseAnd:
     case Opcode::BitwiseOr:
-    case Opcode::BitwiseXor: return bitwise(op.opcode, x, y, bits);
+    case Opcode::BitwiseXor: return bitwise(op.opcode, x, y);
     case Opcode::Mul: {
       const auto shift = static_cast<int>(scalar_operand(t, op, 2));
       return shift == 0 ? wrap(x * y, bits) : (x * y + power_of_two(shift - 1)) >> shift;

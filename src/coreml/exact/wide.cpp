@@ -110,6 +110,7 @@ Wide Wide::within(Bounds known) const {
   all = {std::max(parts.least, bounds_.least), std::min(parts.most, bounds_.most)};
   if (known.least <= all.most && known.most >= all.least)
     all = {std::max(all.least, known.least), std::min(all.most, known.most)};
+  if (all.least == all.most) return {*b_, Numbers(all.least)};
   // Each limb must leave room for the least, and the most, that the other parts can be.
   for (const auto& [place, limb] : limbs_) {
     const Range range = b_->range(limb);
@@ -129,7 +130,7 @@ Var Wide::word() const {
   if (limbs_.empty())
     return offset_.map([](Big x) { return Bounds(x, x).range().least; }).constant(b);
   if (reach > exact_limit && !adds_once) {
-    const auto [high, low] = within(Range{INT32_MIN, INT32_MAX}).divide(digit_bits);
+    const auto [high, low] = within(Range{INT32_MIN, INT32_MAX}).carry(digit_bits);
     const Var upper = b.multiply(high.word(), b.integer(digit_base));
     return b.assume(b.add(upper, low.word()), bounds_.range());
   }
@@ -230,8 +231,12 @@ Wide Wide::operator*(const Wide& other) const {
 Wide Wide::operator>>(int bits) const { return divide(bits).quotient; }
 
 Division Wide::divide(int bits) const {
+  if (bounds_.within({0, power_of_two(bits) - 1})) return {{*b_, Numbers()}, *this};
+  return carry(bits);
+}
+
+Division Wide::carry(int bits) const {
   Builder& b = *b_;
-  if (bounds_.within({0, power_of_two(bits) - 1})) return {{b, Numbers()}, *this};
   Wide rest = *this;
   Wide remainder(b, Numbers());
   for (int place = 0, step = 0; place < bits; place += step) {

@@ -51,6 +51,8 @@ class Wide {
   Division divide(int bits) const;
 
  private:
+  /// As `divide`, but even a small value has its limbs taken apart, since they may be large.
+  Division carry(int bits) const;
   void add_limb(int place, Var limb);
   Var take_limb(int place);
   /// Cuts the limb into its lowest digit and the rest.
