@@ -52,7 +52,8 @@ nb::list to_list(const std::vector<Diagnostic>& diagnostics) {
 }
 
 /// Holding the result makes a run copy any array that it writes, and frees them under the GIL.
-Arrays to_arrays(const Program& program, const nb::list& ordered, const nb::dict& named, std::string_view noun) {
+Arrays to_arrays(const Program& program, const nb::list& ordered, const nb::dict& named,
+                 std::string_view noun) {
   Arrays arrays;
   const auto add = [&](const std::string& name, nb::handle value) {
     try {
@@ -71,9 +72,11 @@ Arrays to_arrays(const Program& program, const nb::list& ordered, const nb::dict
 /// The fields of tilework.Outputs.
 nb::dict describe_graph(GraphReport& graph, nb::handle ml_dtypes) {
   nb::dict variables;
-  for (auto& [name, array] : graph.variables) variables[to_str(name)] = to_numpy(std::move(array), ml_dtypes);
+  for (auto& [name, array] : graph.variables)
+    variables[to_str(name)] = to_numpy(std::move(array), ml_dtypes);
   nb::dict tensors;
-  for (NamedTensor& each : graph.tensors) tensors[to_str(each.name)] = to_numpy(std::move(each.value), ml_dtypes);
+  for (NamedTensor& each : graph.tensors)
+    tensors[to_str(each.name)] = to_numpy(std::move(each.value), ml_dtypes);
   const auto strings = [](const std::vector<std::string>& lines) {
     nb::list all;
     for (const std::string& line : lines) all.append(to_str(line));
@@ -88,14 +91,16 @@ nb::dict describe_graph(GraphReport& graph, nb::handle ml_dtypes) {
   fields["notes"] = strings(graph.notes);
   fields["profile"] = profile;
   if (const std::optional<Comparison>& found = graph.comparison) {
-    fields["comparison"] = nb::make_tuple(found->compared, found->partial, found->missing, found->differing,
-                                          to_str(found->first_tensor), to_str(found->difference));
+    fields["comparison"] =
+        nb::make_tuple(found->compared, found->partial, found->missing, found->differing,
+                       to_str(found->first_tensor), to_str(found->difference));
   }
   return fields;
 }
 
-nb::tuple run(const Program& program, const nb::list& ordered, const nb::dict& named, const nb::dict& variables,
-              nb::handle grid, RunOptions options, nb::handle ml_dtypes) {
+nb::tuple run(const Program& program, const nb::list& ordered, const nb::dict& named,
+              const nb::dict& variables, nb::handle grid, RunOptions options,
+              nb::handle ml_dtypes) {
   const Arrays inputs = to_arrays(program, ordered, named, "input");
   options.graph.variables = to_arrays(program, nb::list(), variables, "variable");
   std::vector<Diagnostic> warnings;
@@ -118,30 +123,44 @@ nb::tuple run(const Program& program, const nb::list& ordered, const nb::dict& n
                         result.graph ? describe_graph(*result.graph, ml_dtypes) : nb::dict());
 }
 
-void make_options(RunOptions* options, Device device, bool checks, std::optional<std::string> kernel,
-                  std::optional<std::int64_t> max_steps, std::optional<int> threads, int repeat, bool random,
-                  bool dequantize, bool tensors, bool profile, std::optional<std::filesystem::path> dump,
+void make_options(RunOptions* options, Device device, bool checks,
+                  std::optional<std::string> kernel, std::optional<std::int64_t> max_steps,
+                  std::optional<int> threads, int repeat, bool random, bool dequantize,
+                  bool tensors, bool profile, std::optional<std::filesystem::path> dump,
                   std::optional<std::filesystem::path> compare, std::optional<double> tolerance) {
-  new (options) RunOptions{.device = device, .checks = checks, .kernel = std::move(kernel), .max_steps = max_steps,
-      .threads = threads, .repeat = repeat, .random = random,
+  new (options) RunOptions{
+      .device = device,
+      .checks = checks,
+      .kernel = std::move(kernel),
+      .max_steps = max_steps,
+      .threads = threads,
+      .repeat = repeat,
+      .random = random,
       .graph = {{}, dequantize, tensors, profile, std::move(dump), std::move(compare), tolerance}};
 }
 
-std::vector<std::filesystem::path> compile_folder(const Program& program, const std::filesystem::path& folder,
-    bool cubin, std::optional<std::string> gpu_arch, std::optional<int> num_ctas,
-    std::optional<std::string> bytecode_version, bool checks, std::vector<std::string> assume_aligned) {
+std::vector<std::filesystem::path> compile_folder(const Program& program,
+                                                  const std::filesystem::path& folder, bool cubin,
+                                                  std::optional<std::string> gpu_arch,
+                                                  std::optional<int> num_ctas,
+                                                  std::optional<std::string> bytecode_version,
+                                                  bool checks,
+                                                  std::vector<std::string> assume_aligned) {
   const Detached detached;
   return program.compile_folder(folder, cubin ? CodeFormat::Cubin : CodeFormat::Bytecode,
-      {std::move(gpu_arch), num_ctas, std::move(bytecode_version), checks, std::move(assume_aligned), detached.interrupt()});
+                                {std::move(gpu_arch), num_ctas, std::move(bytecode_version), checks,
+                                 std::move(assume_aligned), detached.interrupt()});
 }
 
 /// The metadata and the warnings.
-nb::tuple to_coreml(const Program& program, const std::filesystem::path& path, std::optional<int> min_macos,
-                    bool exact, bool strict, std::optional<std::filesystem::path> test_kit) {
+nb::tuple to_coreml(const Program& program, const std::filesystem::path& path,
+                    std::optional<int> min_macos, bool exact, bool strict,
+                    std::optional<std::filesystem::path> test_kit) {
   CoreMlReport made;
   {
     const Detached detached;
-    made = program.to_coreml(path, {min_macos, exact, strict, std::move(test_kit), detached.interrupt()});
+    made = program.to_coreml(path,
+                             {min_macos, exact, strict, std::move(test_kit), detached.interrupt()});
   }
   nb::list warnings = to_list(made.range_warnings);
   warnings.extend(to_list(made.other_warnings));
@@ -169,15 +188,16 @@ void bind_program(nb::module_& module) {
       .value("CHECKER", Device::Checker)
       .value("CUDA", Device::Cuda);
   nb::class_<RunOptions>(module, "RunOptions")
-      .def("__init__", &make_options, nb::arg("device"), nb::arg("checks"), nb::arg("kernel").none(),
-           nb::arg("max_steps").none(), nb::arg("threads").none(), nb::arg("repeat"), nb::arg("random"),
-           nb::arg("dequantize"), nb::arg("tensors"), nb::arg("profile"), nb::arg("dump").none(),
-           nb::arg("compare").none(), nb::arg("tolerance").none());
+      .def("__init__", &make_options, nb::arg("device"), nb::arg("checks"),
+           nb::arg("kernel").none(), nb::arg("max_steps").none(), nb::arg("threads").none(),
+           nb::arg("repeat"), nb::arg("random"), nb::arg("dequantize"), nb::arg("tensors"),
+           nb::arg("profile"), nb::arg("dump").none(), nb::arg("compare").none(),
+           nb::arg("tolerance").none());
   nb::class_<Program> program(module, "Program");
   const auto def_compile = [&](const char* name, auto function, auto... first) {
-    program.def(name, function, first..., nb::arg("gpu_arch") = nb::none(), nb::arg("num_ctas") = nb::none(),
-                nb::arg("bytecode_version") = nb::none(), nb::arg("checks") = false,
-                nb::arg("assume_aligned") = nb::tuple());
+    program.def(name, function, first..., nb::arg("gpu_arch") = nb::none(),
+                nb::arg("num_ctas") = nb::none(), nb::arg("bytecode_version") = nb::none(),
+                nb::arg("checks") = false, nb::arg("assume_aligned") = nb::tuple());
   };
   def_compile("metadata", &compile<&Program::metadata>);
   def_compile("listing", &compile<&Program::listing>);
@@ -186,25 +206,34 @@ void bind_program(nb::module_& module) {
   def_compile("cubin", &compile<&Program::cubin>);
   def_compile("compile_folder", &compile_folder, nb::arg("folder"), nb::arg("cubin"));
   program
-      .def_static("load",
-          [](const std::filesystem::path& path, std::optional<std::string> level, std::vector<std::string> features) {
+      .def_static(
+          "load",
+          [](const std::filesystem::path& path, std::optional<std::string> level,
+             std::vector<std::string> features) {
             const nb::gil_scoped_release release;
             return Program::load(path, {std::move(level), std::move(features)});
-          }, nb::arg(), nb::arg().none(), nb::arg())
+          },
+          nb::arg(), nb::arg().none(), nb::arg())
       .def_static("from_basic", &Program::from_basic)
       .def_static("from_bytecode",
                   [](const nb::bytes& code, const std::string& name) {
                     return Program::from_bytecode({code.c_str(), code.size()}, name);
                   })
-      .def_static("from_tosa",
-          [](const nb::bytes& graph, std::string name, std::optional<std::string> level, std::vector<std::string> features) {
+      .def_static(
+          "from_tosa",
+          [](const nb::bytes& graph, std::string name, std::optional<std::string> level,
+             std::vector<std::string> features) {
             std::string bytes(graph.c_str(), graph.size());
             const nb::gil_scoped_release release;
-            return Program::from_tosa(std::move(bytes), std::move(name), {std::move(level), std::move(features)});
-          }, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
-      .def("to_coreml", &to_coreml, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
+            return Program::from_tosa(std::move(bytes), std::move(name),
+                                      {std::move(level), std::move(features)});
+          },
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("to_coreml", &to_coreml, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg().none())
       .def("warnings", [](const Program& self) { return to_list(self.warnings()); })
-      .def("run", &run, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
+      .def("run", &run, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+           nb::arg().none());
 }
 
 }  // namespace tilework::python
