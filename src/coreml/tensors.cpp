@@ -34,6 +34,11 @@ Range range_of(tosa::Element element) {
   return {-half, half - 1};
 }
 
+Numbers numbers_of(const tosa::Tensor& tensor) {
+  const std::vector<std::int64_t> values = tensor.integers();
+  return {mil_shape(tensor.shape), {values.begin(), values.end()}};
+}
+
 bool Tensors::is_postponed(tosa::TensorId id) const {
   return std::holds_alternative<std::function<void()>>(held_[id]);
 }
@@ -61,10 +66,7 @@ Var Tensors::var(tosa::TensorId id) {
 
 Wide Tensors::integer(tosa::TensorId id) {
   const tosa::Tensor& tensor = graph.tensors[id];
-  if (tensor.value) {
-    const std::vector<std::int64_t> values = tensor.integers();
-    return {b, Numbers(mil_shape(tensor.shape), {values.begin(), values.end()})};
-  }
+  if (tensor.value && !is_bulk(tensor)) return {b, numbers_of(tensor)};
   const Held& held = settled(id);
   const auto* plain = std::get_if<Var>(&held);
   return plain != nullptr ? Wide(b, *plain) : std::get<Wide>(held);

@@ -15,8 +15,15 @@ Shape mil_shape(const Shape& shape);
 inline bool is_integer(tosa::Element element) {
   return !is_float(element) && element != tosa::Element::Bool;
 }
+/// Whether a constant of this type and size is treated as any other tensor.
+inline bool is_bulk(const tosa::Tensor& tensor) {
+  return tensor.element == tosa::Element::Int8 && tensor.size() > max_offset_elements;
+}
 /// Of a boolean or an integer of up to 32 bits.
 Range range_of(tosa::Element element);
+
+/// A constant of integers, in its `mil_shape`.
+Numbers numbers_of(const tosa::Tensor& tensor);
 
 /// For each channel of a sum of products, what it cannot pass.
 struct ChannelBounds {

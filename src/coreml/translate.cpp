@@ -1,5 +1,8 @@
 #include "coreml/translate.h"
 
+#include <algorithm>
+#include <array>
+
 #include "coreml/exact/operators.h"
 #include "coreml/exact/regions.h"
 #include "coreml/floats/floats.h"
@@ -14,6 +17,9 @@ namespace {
 
 using tosa::Element;
 using tosa::Opcode;
+
+// No arithmetic is done on these.
+constexpr std::array<std::string_view, 4> shape_parameters = {"shape", "begin", "size", "reps"};
 
 /// Core ML has no input or output of booleans or of 16 bits.
 DType boundary_type(Element element, const Options& options) {
@@ -68,6 +74,7 @@ std::vector<Diagnostic> range_warnings(const tosa::Graph& graph, const Function&
   std::map<std::size_t, std::int64_t> reached;
   for (const Operation& operation : function.operations) {
     for (const Parameter& parameter : operation.parameters) {
+      if (std::ranges::count(shape_parameters, parameter.name) > 0) continue;
       for (const Var var : parameter.values) {
         const std::int64_t most =
             std::max(operation.range.magnitude(), function[var].range.magnitude());
@@ -97,7 +104,10 @@ std::vector<Diagnostic> range_warnings(const tosa::Graph& graph, const Function&
 
 Translation translate(tosa::Graph graph, const Options& options, const tosa::Runner& run) {
   require_translatable(graph, options.exact);
-  tosa::fold_constants(graph, false, run);
+  // Many bytes are smaller as they are than widened, and may index a table.
+  tosa::fold_constants(graph, false, run, [&](const tosa::Operator& op) {
+    return op.opcode == Opcode::Rescale && is_bulk(graph.input(op));
+  });
   const tosa::Block& main = graph.main();
   Tensors t(graph);
   Regions regions(t, run);
@@ -107,7 +117,12 @@ Translation translate(tosa::Graph graph, const Options& options, const tosa::Run
   std::map<tosa::TensorId, std::size_t> producers;
   for (std::size_t i = 0; i < main.operators.size(); ++i) {
     t.b.origin = i;
-    lower(t, regions, main.operators[i]);
+    try {
+      lower(t, regions, main.operators[i]);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Input || !error.diagnostics().front().file.empty()) throw;
+      throw Error({diagnose(graph, main.operators[i], error.diagnostics().front().message)});
+    }
     for (const tosa::TensorId output : main.operators[i].outputs) producers.emplace(output, i);
   }
   for (std::size_t i = 0; i < main.outputs.size(); ++i) {

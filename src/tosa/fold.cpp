@@ -31,7 +31,8 @@ std::int64_t origin_of(const Graph& graph, const Operator& op, const Origins& or
 
 }  // namespace
 
-void fold_constants(Graph& graph, bool checks, const Runner& run) {
+void fold_constants(Graph& graph, bool checks, const Runner& run,
+                    const std::function<bool(const Operator&)>& stays) {
   Origins origins;
   origins.reserve(graph.tensors.size());
   for (const Tensor& tensor : graph.tensors)
@@ -41,7 +42,7 @@ void fold_constants(Graph& graph, bool checks, const Runner& run) {
   for (Block& block : std::span(graph.blocks).first(checks ? 1 : graph.blocks.size())) {
     for (Operator& op : std::exchange(block.operators, {})) {
       const std::int64_t origin = origin_of(graph, op, origins);
-      if (origin == 0) {
+      if (origin == 0 || (stays && stays(op))) {
         block.operators.push_back(std::move(op));
         continue;
       }

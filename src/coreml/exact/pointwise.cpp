@@ -73,7 +73,7 @@ Wide quotient(const Wide& dividend, const Wide& divisor) {
 
 /// The bit length of a word that is not negative: how many powers of two it has reached.
 Wide bit_length_of(Builder& b, Var x) {
-  const Shape shape = b.shape(x);
+  const Shape shape = broadcast_shape(b.shape(x), {1});
   Shape powers;
   for (std::int64_t power = 1; power <= b.range(x).most; power *= 2) powers.push_back(power);
   if (powers.empty()) return constant(b, 0);

@@ -43,7 +43,9 @@ Regions::Regions(Tensors& t, const tosa::Runner& run)
 
 Regions::Region Regions::region_of(TensorId operand, const tosa::Operator& user) {
   // A region ends at a byte, unless one operator leads from there to another byte.
-  const auto is_other = [&](TensorId id) { return id != operand && !t_[id].value; };
+  const auto is_other = [&](TensorId id) {
+    return id != operand && (!t_[id].value || is_bulk(t_[id]));
+  };
   const bool goes_on = t_[operand].element != Element::Int8 ||
                        (uses_[operand] == 1 && t_.graph.output(user).element == Element::Int8 &&
                         std::ranges::none_of(user.inputs, is_other));
@@ -61,7 +63,7 @@ bool Regions::absorb(const tosa::Operator& op) {
     const tosa::Tensor& operand = t_.graph.input(op, i);
     if (!is_integer(operand.element) || !is_integer(result.element)) return false;
     if (operand.value && (operand.size() == 1 || (op.opcode == Opcode::Table && i == 1))) continue;
-    Region brought = operand.value ? Region() : region_of(op.inputs[i], op);
+    Region brought = operand.value && !is_bulk(operand) ? Region() : region_of(op.inputs[i], op);
     if (brought.sources.empty()) return false;
     joined.sources.merge(brought.sources);
     joined.operators.insert(joined.operators.end(), brought.operators.begin(),
@@ -96,7 +98,7 @@ std::vector<Big> Regions::fill(const Region& region) const {
     const auto [copy, is_new] = copies.try_emplace(id, graph.tensors.size());
     if (is_new) {
       tosa::Tensor& tensor = graph.tensors.emplace_back(t_[id]);
-      tensor.shape = {tensor.value ? tensor.size() : entries};
+      tensor.shape = {tensor.value && !region.sources.contains(id) ? tensor.size() : entries};
     }
     return copy->second;
   };

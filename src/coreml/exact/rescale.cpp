@@ -150,8 +150,8 @@ void exact_rescale(Tensors& t, const tosa::Operator& op) {
   Range limits = range_of(element);
   if (attributes.output_unsigned) limits = {0, limits.most - limits.least};
 
-  const Numbers multipliers = t.integer(op.inputs[1]).offset();
-  const Numbers shifts = t.integer(op.inputs[2]).offset();
+  const Numbers multipliers = numbers_of(t.graph.input(op, 1));
+  const Numbers shifts = numbers_of(t.graph.input(op, 2));
   const ChannelBounds reach = reach_of(t, op, value);
   const Shape shape = broadcast_shape(broadcast_shape(multipliers.shape(), shifts.shape()),
                                       broadcast_shape(reach.least.shape(), reach.most.shape()));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/type.h"
+
 namespace tilework::coreml {
 namespace {
 
@@ -64,6 +66,23 @@ void Wide::add_limb(int place, Var limb) {
   if (held < span_of(range)) std::swap(entry->second, limb);
   split_limb(place);
   add_limb(place, limb);
+}
+
+void Wide::add_constant(const Numbers& constant) {
+  const Shape shape = broadcast_shape(offset_.shape(), constant.shape());
+  // One for each channel is never too many, and RESCALE needs them.
+  if (shape.size() <= 1 || ir::element_count(shape) <= max_offset_elements) {
+    offset_ = offset_ + constant;
+    return;
+  }
+  const Big least = constant.bounds().least;
+  offset_ = offset_ + least;
+  Numbers rest = constant - least;
+  for (int place = 0; !rest.is_zero(); place += 2 * digit_bits) {
+    add_limb(place,
+             rest.map([](Big x) { return x & (power_of_two(2 * digit_bits) - 1); }).constant(*b_));
+    rest = rest.map([](Big x) { return x >> (2 * digit_bits); });
+  }
 }
 
 Var Wide::take_limb(int place) { return limbs_.extract(place).mapped(); }
@@ -157,7 +176,9 @@ Vars Wide::digits(int bits) const {
 
 Wide Wide::operator+(const Wide& other) const {
   Wide sum = *this;
-  sum.offset_ = offset_ + other.offset_;
+  sum.offset_ = {};
+  sum.add_constant(offset_);
+  sum.add_constant(other.offset_);
   sum.bounds_ = {bounds_.least + other.bounds_.least, bounds_.most + other.bounds_.most};
   for (const auto& [place, limb] : other.limbs_) sum.add_limb(place, limb);
   return sum.within(sum.bounds_);

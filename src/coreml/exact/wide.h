@@ -10,6 +10,9 @@ namespace tilework::coreml {
 /// Products of two digits leave room to add three of them and a carry.
 inline constexpr int digit_bits = 11;
 
+/// Every digit of an offset is stored for each element, so a larger constant becomes limbs.
+inline constexpr std::int64_t max_offset_elements = 4096;
+
 struct Division;
 
 /// The value is `offset`, plus each limb times two to the power of its place. Limbs may overlap
@@ -54,6 +57,7 @@ class Wide {
   /// As `divide`, but even a small value has its limbs taken apart, since they may be large.
   Division carry(int bits) const;
   void add_limb(int place, Var limb);
+  void add_constant(const Numbers& constant);
   Var take_limb(int place);
   /// Cuts the limb into its lowest digit and the rest.
   void split_limb(int place);

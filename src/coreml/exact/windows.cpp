@@ -12,6 +12,8 @@ namespace {
 using tosa::Opcode;
 
 constexpr int reciprocal_bits = 30;
+// For more pixels than this, a table by count is smaller than a reciprocal for each.
+constexpr std::int64_t max_listed_counts = 256;
 
 /// For each output and tap along one axis, the input that it reads, or the extent if there is none.
 Shape sources_of(const tosa::Graph& graph, const tosa::Operator& op, std::size_t axis,
@@ -35,20 +37,40 @@ Shape sources_of(const tosa::Graph& graph, const tosa::Operator& op, std::size_t
   return sources;
 }
 
-/// How many inputs each window of a pool has, as [height, width, 1].
-Numbers counts_of(const tosa::Graph& graph, const tosa::Operator& op) {
-  Numbers product = 1;
-  for (const std::size_t axis : {0, 1}) {
-    const std::int64_t taps = op.attributes.kernel[axis];
-    const Shape sources = sources_of(graph, op, axis, taps, false);
-    std::vector<Big> counts(sources.size() / taps);
-    for (std::size_t i = 0; i < sources.size(); ++i)
-      counts[i / taps] += sources[i] < graph.input(op).shape[axis + 1] ? 1 : 0;
-    Shape shape(3, 1);
-    shape[axis] = std::ssize(counts);
-    product = product * Numbers(shape, counts);
-  }
-  return product;
+/// How many inputs each window of a pool has along one axis, in a shape for [height, width, 1].
+Numbers counts_along(const tosa::Graph& graph, const tosa::Operator& op, std::size_t axis) {
+  const std::int64_t taps = op.attributes.kernel[axis];
+  const Shape sources = sources_of(graph, op, axis, taps, false);
+  std::vector<Big> counts(sources.size() / taps);
+  for (std::size_t i = 0; i < sources.size(); ++i)
+    counts[i / taps] += sources[i] < graph.input(op).shape[axis + 1] ? 1 : 0;
+  Shape shape(3, 1);
+  shape[axis] = std::ssize(counts);
+  return {shape, counts};
+}
+
+/// The specification divides by multiplying with a reciprocal that is rounded up a little.
+Wide divided_by_counts(Tensors& t, const tosa::Operator& op, const Wide& sums) {
+  Builder& b = t.b;
+  const Numbers rows = counts_along(t.graph, op, 0);
+  const Numbers columns = counts_along(t.graph, op, 1);
+  const Big most = rows.bounds().most * columns.bounds().most;
+  const int longest = bit_length(most - 1);
+  const auto reciprocal = [&](Big count) {
+    const int length = bit_length(count - 1);
+    return ((power_of_two(reciprocal_bits) + 1) << length) / count << (longest - length);
+  };
+  const auto mean = [&](const auto& reciprocals) {
+    const int shift = reciprocal_bits + longest;
+    return (sums * reciprocals + power_of_two(shift - 1)) >> shift;
+  };
+  if (ir::element_count(broadcast_shape(rows.shape(), columns.shape())) <=
+      std::max<Big>(most, max_listed_counts))
+    return mean((rows * columns).map(reciprocal));
+  std::vector<Big> table;
+  for (Big count = 1; count <= most; ++count) table.push_back(reciprocal(count));
+  const Var heights = rows.constant(b);
+  return mean(look_up({b, b.multiply(heights, columns.constant(b))}, 1, table));
 }
 
 }  // namespace
@@ -95,15 +117,7 @@ void exact_pool(Tensors& t, const tosa::Operator& op) {
   const Var windows = patches(t, op, centred, kernel, false);
   const Wide totals = sum_along({b, windows}, b.shape(windows), 1).within(int32_range);
   const Wide sums = reshaped(totals, {b.shape(windows)[0], 1, result.shape.back()}, result.shape);
-  // The specification divides by multiplying with a reciprocal that is rounded up a little.
-  const Numbers counts = counts_of(t.graph, op);
-  const int longest = bit_length(counts.bounds().most - 1);
-  const Numbers reciprocals = counts.map([&](Big count) {
-    const int length = bit_length(count - 1);
-    return ((power_of_two(reciprocal_bits) + 1) << length) / count << (longest - length);
-  });
-  const int shift = reciprocal_bits + longest;
-  const Wide mean = (sums * reciprocals + power_of_two(shift - 1)) >> shift;
+  const Wide mean = divided_by_counts(t, op, sums);
   t.define(op.outputs[0], clamp(mean + scalar_operand(t, op, 2), range_of(result.element)));
 }
 

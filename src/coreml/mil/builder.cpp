@@ -13,9 +13,6 @@ namespace {
 
 // From here, the bytes that narrow storage saves pay for the cast that widens it.
 constexpr std::size_t least_narrowed_elements = 128;
-// Larger constants are seldom equal, and are not worth a copy to find out.
-constexpr std::size_t max_shared_constant_bytes = std::size_t{1} << 16;
-
 Range hull(Range first, Range second) {
   return {std::min(first.least, second.least), std::max(first.most, second.most)};
 }
@@ -28,6 +25,11 @@ Range range_of(const Array& value) {
   };
   if (value.type() == DType::I32) return extremes(value.elements<std::int32_t>());
   return is_float(value.type()) ? Range{} : extremes(value.elements<std::int8_t>());
+}
+
+void require_countable(const Shape& shape) {
+  if (ir::element_count(shape) > INT32_MAX)
+    fail("it needs a tensor of shape {}, whose elements int32 cannot count", tuple_text(shape));
 }
 
 std::string cast_name(DType element) {
@@ -53,6 +55,7 @@ Var Builder::assume(Var var, Range range) {
 
 Var Builder::append(Operation operation) {
   if (operation.shape.size() > max_rank) internal_error("a MIL tensor has too many axes");
+  require_countable(operation.shape);
   // An int32 operation overflows only where TOSA's result is unpredictable.
   for (std::int64_t* end : {&operation.range.least, &operation.range.most})
     *end = std::clamp<std::int64_t>(*end, INT32_MIN, INT32_MAX);
@@ -88,12 +91,15 @@ Function Builder::finish() {
 }
 
 Var Builder::constant(const Array& value) {
-  Operation operation{"const", {}, value.type(), value.shape(), range_of(value), value};
-  const std::span<std::byte> bytes = value.bytes();
-  if (bytes.size() > max_shared_constant_bytes) return append(std::move(operation));
-  std::string key = text("{} {} ", name_of(value.type()), tuple_text(value.shape()));
-  return shared(key.append(reinterpret_cast<const char*>(bytes.data()), bytes.size()),
-                std::move(operation));
+  const auto bytes_of = [](const Array& array) {
+    return std::string_view(reinterpret_cast<const char*>(array.bytes().data()),
+                            array.bytes().size());
+  };
+  std::string key = text("{} {} {}", name_of(value.type()), tuple_text(value.shape()),
+                         std::hash<std::string_view>()(bytes_of(value)));
+  while (known_.contains(key) && bytes_of(*function_[known_[key]].value) != bytes_of(value))
+    key += '+';
+  return shared(key, {"const", {}, value.type(), value.shape(), range_of(value), value});
 }
 
 Var Builder::integers(const std::vector<std::int64_t>& values, const Shape& shape) {
@@ -215,6 +221,7 @@ Var Builder::moved(std::string type, Var x, std::vector<Parameter> others, Shape
 
 Var Builder::reshape(Var x, const Shape& shape) {
   if (function_[x].shape == shape) return x;
+  require_countable(shape);
   const Operation source = function_[x];
   if (source.type == "reshape") return assume(reshape(source.argument("x"), shape), source.range);
   if (source.value) return constant(reshaped(*source.value, shape));
