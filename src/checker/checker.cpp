@@ -3,7 +3,6 @@
 #include "checker/block.h"
 #include "ir/passes.h"
 #include "support/error.h"
-#include "support/unicode.h"
 
 namespace tilework::checker {
 namespace {

@@ -3,6 +3,7 @@
 #include "coreml/exact/arithmetic.h"
 #include "coreml/movement.h"
 #include "support/reshape.h"
+#include "tosa/limits.h"
 
 namespace tilework::coreml {
 namespace {
@@ -27,11 +28,8 @@ Shape mil_shape(const Shape& shape) {
 }
 
 Range range_of(tosa::Element element) {
-  if (element == tosa::Element::Bool) return {0, 1};
-  const std::int64_t half =
-      std::int64_t{1} << (element == tosa::Element::Int4 ? 3
-                                                         : ir::bit_width(scalar_of(element)) - 1);
-  return {-half, half - 1};
+  const auto [least, most] = limits_of(element);
+  return {least, most};
 }
 
 Numbers numbers_of(const tosa::Tensor& tensor) {

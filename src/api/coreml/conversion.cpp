@@ -6,6 +6,7 @@
 #include "coreml/format/encoding.h"
 #include "coreml/format/names.h"
 #include "coreml/translate.h"
+#include "ir/device.h"
 #include "support/error.h"
 
 namespace tilework {
@@ -174,8 +175,7 @@ CoreMlReport convert_to_coreml(const TosaFrontEnd& source, const fs::path& path,
     std::ranges::move(kit->fill(source, translation.function, files, described, options.interrupt),
                       std::back_inserter(report.other_warnings));
   }
-  if (options.interrupt != nullptr && *options.interrupt)
-    throw Error("interrupted", ErrorKind::Interrupted);
+  if (options.interrupt != nullptr && *options.interrupt) ir::throw_interrupted();
   files.write(path);
   if (kit) kit->commit();
   return report;

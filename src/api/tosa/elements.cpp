@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "support/error.h"
+#include "tosa/limits.h"
 
 namespace tilework::api {
 namespace {
@@ -29,13 +30,10 @@ std::span<const tosa::TensorId> moved_inputs(const tosa::Operator& op) {
 }  // namespace
 
 Range range_of(Element element, bool is_unsigned) {
-  constexpr int int48_bits = 48;
-  if (element == Element::Bool) return {0, 1};
   if (element == Element::Int4) return {-7, 7};
   if (element == Element::Shape) return {INT64_MIN, INT64_MAX};
-  const int bits = element == Element::Int48 ? int48_bits : ir::bit_width(scalar_of(element));
-  const std::int64_t half = std::int64_t{1} << (bits - 1);
-  return is_unsigned ? Range{0, 2 * half - 1} : Range{-half, half - 1};
+  const auto [least, most] = limits_of(element, is_unsigned);
+  return {least, most};
 }
 
 std::vector<bool> find_unsigned(const tosa::Graph& graph) {

@@ -19,6 +19,12 @@ Range Bounds::range() const {
   return {cut(least), cut(most)};
 }
 
+Bounds product_of(Bounds x, Bounds y) {
+  const auto [least, most] =
+      std::ranges::minmax({x.least * y.least, x.least * y.most, x.most * y.least, x.most * y.most});
+  return {least, most};
+}
+
 Numbers::Numbers(Shape shape, std::vector<Big> values)
     : shape_(std::move(shape)), values_(std::move(values)) {
   if (std::ranges::adjacent_find(values_, std::not_equal_to()) == values_.end()) *this = values_[0];

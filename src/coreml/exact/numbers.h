@@ -27,6 +27,8 @@ struct Bounds {
   Range range() const;
 };
 
+Bounds product_of(Bounds x, Bounds y);
+
 /// It broadcasts. If all its elements are equal, it is a scalar.
 class Numbers {
  public:

@@ -91,9 +91,8 @@ class Sum {
     const tosa::Tensor& weights = t_.graph.input(op_, 1);
     if (!weights.value) {
       const Bounds w = (t_.integer(op_.inputs[1]) - zero_).bounds();
-      const auto [least, most] =
-          std::ranges::minmax({low * w.least, low * w.most, high * w.least, high * w.most});
-      return {least * count, most * count};
+      const Bounds term = product_of({low, high}, w);
+      return {term.least * count, term.most * count};
     }
     std::vector<Big> least;
     std::vector<Big> most;

@@ -13,12 +13,6 @@ constexpr int product_bits = exact_bits - 1;
 constexpr int sign_place = 31;
 constexpr std::int64_t digit_base = std::int64_t{1} << digit_bits;
 
-Bounds product_of(Bounds x, Bounds y) {
-  const auto [least, most] =
-      std::ranges::minmax({x.least * y.least, x.least * y.most, x.most * y.least, x.most * y.most});
-  return {least, most};
-}
-
 /// The quotient and the remainder of a word that is not negative.
 std::pair<Var, Var> divide_word(Builder& b, Var word, int bits) {
   const std::int64_t base = std::int64_t{1} << bits;
@@ -209,12 +203,9 @@ Wide Wide::operator*(const Numbers& factor) const {
 
   // Either the limbs stay whole and the factor has short digits, or both have ordinary ones.
   Wide source = with_spans_up_to(max_limb_span);
-  const auto room = [&] {
-    std::int64_t span = 1;
-    for (const auto& [place, limb] : source.limbs_) span = std::max(span, span_of(b_->range(limb)));
-    return product_bits - bit_length(span);
-  };
-  int each = std::max(room(), 0);
+  std::int64_t span = 1;
+  for (const auto& [place, limb] : source.limbs_) span = std::max(span, span_of(b_->range(limb)));
+  int each = std::max(product_bits - bit_length(span), 0);
   const int limb_digits = pieces_of(product_bits - each, digit_bits);
   const bool stays_whole =
       factor_bits <= each || (each > 0 && source.limbs_.size() == 1 &&

@@ -37,12 +37,6 @@ Tile polynomial(std::span<const double> coefficients, Tile x) {
 
 }  // namespace
 
-Range range_of(Element element, bool is_unsigned) {
-  const int bits = element == Element::Int48 ? 48 : ir::bit_width(scalar_of(element));
-  const std::int64_t half = std::int64_t{1} << (bits - 1);
-  return is_unsigned ? Range{0, 2 * half - 1} : Range{-half, half - 1};
-}
-
 Tile rounded(Tile wide, Element element) {
   const Scalar target = scalar_of(element);
   const Tile saturated = wide.to(target);
@@ -57,7 +51,7 @@ Tile rounded(Tile wide, Element element) {
 Tile narrowed(const Space& space, const Operator& op, Tile wide, Element element,
               std::string_view what) {
   if (space.writer().checks() && wide.element() == Scalar::I64) {
-    const auto [least, most] = range_of(element);
+    const auto [least, most] = limits_of(element);
     space.require(op, (wide >= least) & (wide <= most),
                   text("{} is {{}}, which overflows {}", what, name_of(element)), {wide});
   }
@@ -99,7 +93,7 @@ Tile error_function(Tile x) {
                 x + x * polynomial(erf_near, x * x));
 }
 
-Tile nearest_integer(Tile x, Range range) {
+Tile nearest_integer(Tile x, Limits range) {
   const Tile shift = select(x < 0, x.like(-f32_integers), f32_integers);
   const Tile whole = select(x.apply(ir::Opcode::AbsF) < f32_integers, x + shift - shift, x);
   const double most = std::min(static_cast<double>(range.most), largest_f32_in_i32);

@@ -1,15 +1,10 @@
 // Arithmetic that several operators share, and that Tile IR has no single op for.
 #pragma once
 
+#include "tosa/limits.h"
 #include "tosa/lowering/space.h"
 
 namespace tilework::tosa {
-
-struct Range {
-  std::int64_t least;
-  std::int64_t most;
-};
-Range range_of(Element element, bool is_unsigned = false);
 
 /// Floats of every type are worked on as f32. Anything else stays as it is.
 inline Tile widened(Tile tile) { return tile.is_float() ? tile.to(ir::Scalar::F32) : tile; }
@@ -27,6 +22,6 @@ ir::Bits identity_of(Extreme which, NanMode mode, ir::Scalar element);
 Tile leading_zeros(Tile word);
 Tile error_function(Tile x);
 /// From f32 to i32: to the nearest, ties to even, and saturating. NaN gives 0.
-Tile nearest_integer(Tile x, Range range);
+Tile nearest_integer(Tile x, Limits range);
 
 }  // namespace tilework::tosa

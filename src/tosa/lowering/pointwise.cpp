@@ -122,7 +122,7 @@ class Pointwise {
 
   Tile negate(Tile x) {
     if (result_ == Element::Int32) return fitted(roomy(x).apply(Ir::NegI), "the negation");
-    const auto [least, most] = range_of(result_);
+    const auto [least, most] = limits_of(result_);
     const Tile zeros = w_.integer_literal(constant_operand(1) + constant_operand(2));
     return clamp(zeros - x.to(Scalar::I32), least, most).to(x.element());
   }
@@ -163,7 +163,7 @@ class Pointwise {
     x = widened(x);
     if (is_float(result_)) return rounded(x, result_);
     space_.require(op_, ~x.is_nan(), "NaN is cast to an integer");
-    return nearest_integer(x, range_of(result_)).to(scalar_of(result_));
+    return nearest_integer(x, limits_of(result_)).to(scalar_of(result_));
   }
 
   Tile look_up(Tile x) {

@@ -72,7 +72,7 @@ Tile average(const Space& space, const Operator& op, const Window& window) {
   const Tile product =
       narrowed(space, op, sum, Element::Int32, "the sum").to(Scalar::I64) * reciprocal;
   const Tile mean = ((product + (log.like(1) << (shift - 1))) >> shift).to(Scalar::I32);
-  const auto [least, most] = range_of(input.element);
+  const auto [least, most] = limits_of(input.element);
   return clamp(mean + zero_point(w, op, 2).to(Scalar::I32), least, most)
       .to(scalar_of(input.element));
 }

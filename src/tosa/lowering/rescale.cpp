@@ -37,7 +37,7 @@ void require_legal(const Space& space, const Operator& op, Tile value, Tile mult
 
 /// A result that fits 32 bits needs no arithmetic shift of 64, which few processors have for
 /// vectors. With shifts of a word or more, it is only the product's upper half that is shifted.
-Tile shift_to_word(Tile product, Tile shift, Range shifts) {
+Tile shift_to_word(Tile product, Tile shift, Limits shifts) {
   if (shifts.least >= word_bits)
     return product.logical_shift_right(word_bits).to(Scalar::I32) >> (shift - word_bits);
   const Tile first = clamp(shift, 0, word_bits);
@@ -83,7 +83,7 @@ Tile rescale(const Space& space, const Operator& op, const Operands& operand) {
   }
   const Element element = w.graph.output(op).element;
   if (element == Element::Int32) return result;
-  const Range range = range_of(element, attributes.output_unsigned);
+  const Limits range = limits_of(element, attributes.output_unsigned);
   return clamp(result, range.least, range.most).to(scalar_of(element));
 }
 
