@@ -17,9 +17,13 @@ need(libprotozero-dev path PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp)
 need(libtomlplusplus-dev path TOML_INCLUDE_DIR toml++/toml.h)
 need(rapidjson-dev path RAPIDJSON_INCLUDE_DIR rapidjson/encodedstream.h)
 need(libxxhash-dev path XXHASH_INCLUDE_DIR xxhash.h)
+need(libbz2-dev library BZIP2_LIBRARY bz2)
 need(libre2-dev library RE2_LIBRARY re2)
 need(libsleef-dev library SLEEF_LIBRARY sleef)
 # These are static because every shared library adds to the start-up time of every command.
+need(libarchive-dev library LIBARCHIVE_ARCHIVE libarchive.a)
+need(libbz2-dev library BZIP2_ARCHIVE libbz2.a)
+need(liblzma-dev library LZMA_ARCHIVE liblzma.a)
 need(libiberty-dev library IBERTY_ARCHIVE libiberty.a)
 need(liblz4-dev library LZ4_ARCHIVE liblz4.a)
 need(libminizip-dev library MINIZIP_ARCHIVE libminizip.a)
@@ -55,12 +59,15 @@ target_link_libraries(minizip INTERFACE ${MINIZIP_ARCHIVE} ${ZLIB_ARCHIVE})
 add_library(sha256 INTERFACE)
 target_link_libraries(sha256 INTERFACE ${CRYPTO_ARCHIVE})
 
-# Debian's archive of RE2 is not position-independent, so only programs can take it.
-set(re2 $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${RE2_ARCHIVE},${RE2_LIBRARY}>)
+# Debian's archives of RE2 and bzip2 are not position-independent, so only programs can take them.
+set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
+set(re2 $<IF:${is_program},${RE2_ARCHIVE},${RE2_LIBRARY}>)
+set(bzip2 $<IF:${is_program},${BZIP2_ARCHIVE},${BZIP2_LIBRARY}>)
 # toml++ is compiled once, in src/inspect/analyses/audit/policy_file.cpp.
 add_library(inspect_libraries INTERFACE)
 target_include_directories(inspect_libraries SYSTEM INTERFACE ${TOML_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_link_libraries(inspect_libraries INTERFACE ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE}
+target_link_libraries(inspect_libraries INTERFACE minizip ${LIBARCHIVE_ARCHIVE} ${bzip2}
+                                                  ${LZMA_ARCHIVE} ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE}
                                                   ${YAML_ARCHIVE} ${re2} ${IBERTY_ARCHIVE})
 
 # FlatBuffers' reader and verifier are all in its headers. The schema is compiled when CMake runs,

@@ -36,7 +36,8 @@ enum class Gap : std::uint8_t {
 struct Budgets {
   Count max_registers;
   Count max_spills;
-  Count max_shared;  ///< Static bytes, without those that the system reserves.
+  Count max_shared;  ///< Static bytes less the system's reserve, and any that Triton's metadata
+                     ///< states.
   Count max_stack;
   Count max_code_size;
   Count min_occupancy;  ///< In percent.
@@ -90,6 +91,14 @@ enum class Status : std::uint8_t {
   Existing,  ///< No worse than in the baseline.
   Waived,
   Allowed,
+  Optional,  ///< A variant for another card. There is one such finding for each container.
+};
+
+/// Why a kernel does not run on a card.
+enum class Cause : std::uint8_t {
+  NoCode,        ///< Nothing in its library is for the card.
+  NoVersion,     ///< The library has code for the card, but not this kernel.
+  CannotLaunch,  ///< It loads, but needs more registers or shared memory than the card has.
 };
 
 struct Finding {
@@ -103,7 +112,8 @@ struct Finding {
   Text name;    ///< The kernel's, as stored.
   Text target;  ///< For RunsOn and Driver, the card's.
   Count value, limit, baseline;
-  Text waiver;  ///< Its reason.
+  Text waiver;                 ///< Its reason.
+  std::optional<Cause> cause;  ///< For RunsOn.
 };
 
 /// From best to worst.
@@ -114,6 +124,15 @@ struct OldestDriver {
   std::string because;  ///< What decides it, such as "PTX ISA 8.4".
 };
 
+/// A file, a member of a package, or all the bare GPU code that lies among those.
+struct LibraryVerdict {
+  std::string path;
+  Text member;
+  Runs runs = Runs::No;
+  std::optional<Cause> cause;  ///< The first of those of its failures.
+  std::uint64_t native = 0, jit = 0, unknown = 0, failing = 0, waived = 0, optional = 0;
+};
+
 struct Verdict {
   std::string card;      ///< As it was asked for.
   std::string target;    ///< On AMD, with the features that the card is taken to have.
@@ -122,6 +141,8 @@ struct Verdict {
   /// Each kernel counts once for each container that has it.
   std::uint64_t native = 0, jit = 0, unknown = 0, failing = 0, waived = 0;
   std::optional<OldestDriver> oldest_driver;  ///< For the kernels that have an image. NVIDIA only.
+  std::uint64_t optional = 0;                 ///< Variants for other cards.
+  std::vector<LibraryVerdict> libraries;
 };
 
 struct Result {
@@ -161,6 +182,7 @@ std::string_view to_string(Check check);
 std::string_view to_string(Gap gap);
 std::string_view to_string(Status status);
 std::string_view to_string(Runs runs);
+std::string_view to_string(Cause cause);
 /// Each throws Error, with the words that there are, if this is none of them.
 Check check_named(std::string_view word);
 Gap gap_named(std::string_view word);

@@ -22,6 +22,7 @@ enum class Fact : std::uint8_t {
   Agpr,
   Sgpr,
   SharedBytes,
+  LaunchSharedBytes,
   CodeBytes,
   VirtualRegisters,  ///< The total that PTX declares.
   ParameterBytes,
@@ -30,6 +31,7 @@ enum class Fact : std::uint8_t {
   Barriers,
   RegisterLimit,
   Launch,
+  Instructions,  ///< The bytes of its machine code, if those are compared.
 };
 
 enum class Direction : std::uint8_t {
@@ -55,12 +57,30 @@ struct KernelPlace {
   Text member;             ///< Of an archive.
 };
 
+/// Spills are all accesses to local memory or scratch, and are not counted as loads or stores.
+struct InstructionMix {
+  std::uint64_t total = 0, loads = 0, stores = 0, spills = 0, tensor = 0;
+};
+
+struct InstructionHunk {
+  std::uint64_t before = 0,
+                after = 0;         ///< The number of its first instruction on each side, from 1.
+  std::vector<std::string> lines;  ///< Each starts with a space, - or +.
+};
+
+struct InstructionDiff {
+  InstructionMix before, after;
+  /// Empty if only registers, addresses, constants or scheduling hints differ.
+  std::vector<InstructionHunk> hunks;
+};
+
 struct KernelDiff {
   Presence presence = Presence::Both;
   bool whole_target = false;  ///< It came or went with all of its target.
   bool uncertain = false;     ///< The side that lacks it was not read whole, and so may have it.
   std::optional<KernelPlace> before, after;
   std::vector<FactChange> changes;  ///< The worst first.
+  std::optional<InstructionDiff> instructions;
 };
 
 struct DiffCounts {
@@ -105,10 +125,14 @@ struct Diff {
   std::vector<KernelDiff> kernels;
   /// It has failed if either side is damaged or was only partly read, or nothing was compared.
   Outcome outcome;
+  bool compares_code = false;
 };
 
 struct DiffOptions {
   bool allow_partial = false;  ///< Only damage fails the outcome, and the rest become warnings.
+  /// A kernel whose machine code differs is changed, and diff_files disassembles it.
+  bool instructions = false;
+  Count most_disassembled;  ///< Only the first so many of the diff's kernels.
 };
 
 /// Each path may be a binary, a folder or a saved report. Throws Error if one cannot be opened.

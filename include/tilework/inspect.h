@@ -47,7 +47,8 @@ struct Options {
   bool kernels = false;    ///< Without this, the result is the inventory.
   bool functions = false;  ///< List device functions among the kernels.
   bool hash = false;
-  Text expected_sha256;  ///< A file with any other digest is refused.
+  bool fingerprints = false;  ///< Of each kernel.
+  Text expected_sha256;       ///< A file with any other digest is refused.
   Filter filter;
   Limits limits;
   Launch launch;

@@ -36,6 +36,8 @@ enum class Kind : std::uint8_t {
   FatbinGroup,
   Bundle,
   OffloadBinary,
+  Kpack,
+  Stream,  ///< Compressed bytes: a whole file, or a part of one.
   // The rest are payloads: they hold no other object.
   Cubin,
   Ptx,
@@ -49,7 +51,20 @@ enum class Kind : std::uint8_t {
 };
 constexpr bool is_payload(Kind kind) { return kind >= Kind::Cubin; }
 
-enum class Compression : std::uint8_t { None, Zstd, Lz4, Zlib, Deflate, Unknown };
+enum class Compression : std::uint8_t {
+  None,
+  Zstd,
+  Lz4,  ///< One raw block.
+  Zlib,
+  Deflate,
+  Gzip,
+  Xz,
+  Lzma,
+  Bzip2,
+  Lz4Frame,
+  Sparse,  ///< A member of a tar archive, without its holes.
+  Unknown,
+};
 
 enum class Inspection : std::uint8_t {
   Inventory,  ///< Listed from its header, and not opened.
@@ -127,6 +142,7 @@ struct Object {
   Consistency target_consistency = Consistency::Unexamined;
   bool relocatable = false;  ///< Not yet linked, or in a section of inputs to a linker.
   Text name;                 ///< Of the member, the section or the source file.
+  Text format;               ///< Of what a member or a stream holds, as for a file.
   Text target;
   Text payload_target;
   Text version;
@@ -223,6 +239,7 @@ struct Kernel {
   std::vector<Parameter> parameters;
   Registers registers;
   Count shared_bytes, shared_reserved_bytes;
+  Count launch_shared_bytes;  ///< Dynamic shared memory, where Triton's metadata states it.
   Count private_bytes, frame_bytes;
   std::optional<bool> dynamic_stack;
   Count code_bytes, constant_bytes;
@@ -230,6 +247,7 @@ struct Kernel {
   Count barriers;
   LaunchBounds launch;
   std::optional<Occupancy> occupancy;
+  Count fingerprint;  ///< A hash of its code that is the same under any name, if one was asked for.
   Location location;
   std::vector<FactSource> sources;
   /// Each starts with the fields that it is about, and a colon.
@@ -283,7 +301,8 @@ struct FileReport {
   std::vector<Problem> errors;
   std::vector<TargetSummary> targets;
   std::vector<Object> objects;  ///< Each container comes before what it holds.
-  /// Members of archives that hold no GPU code. They have no id.
+  /// Members and streams that hold no GPU code, and hosts' debug sections. They have no id. Those
+  /// sections are NotSelected, as is a member that a later layer of an image deletes or replaces.
   std::vector<Object> other_members;
   std::vector<Kernel> kernels;
 };

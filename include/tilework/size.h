@@ -6,8 +6,18 @@
 #pragma GCC visibility push(default)
 namespace tilework::inspect {
 
-enum class Grouping : std::uint8_t { File, Member, Section, Target, Kind, Part, Family, Kernel };
-inline constexpr std::size_t grouping_count = 8;
+enum class Grouping : std::uint8_t {
+  File,
+  Member,
+  Section,
+  Target,
+  Kind,
+  Part,
+  Family,
+  Kernel,
+  Library
+};
+inline constexpr std::size_t grouping_count = 9;
 
 std::string_view to_string(Grouping grouping);
 /// Throws Error, with the words that there are, if this is none of them.
@@ -16,7 +26,7 @@ Grouping grouping_named(std::string_view word);
 /// An estimate is a share of bytes that were compressed together with others.
 struct Sizes {
   std::uint64_t stored = 0;    ///< In the file as it is.
-  std::uint64_t unpacked = 0;  ///< Once any zip archive is unpacked, as when a wheel is installed.
+  std::uint64_t unpacked = 0;  ///< Once any package is unpacked, as when a wheel is installed.
   std::uint64_t decoded = 0;   ///< With all compression undone.
   bool stored_estimated = false;
   bool unpacked_estimated = false;
@@ -43,6 +53,21 @@ struct Duplicate {
   std::vector<std::pair<std::size_t, std::string>> copies;
   std::uint64_t distinct = 0;  ///< How many of them differ in their code.
   Sizes saving;                ///< Of each copy that is identical to an earlier one.
+};
+
+/// Kernels of one library and target that have different names and the same code.
+struct EqualCode {
+  std::vector<std::string> names;  ///< As stored.
+  Text target;
+  Kind kind = Kind::Cubin;
+  Sizes saving;  ///< Of all but the first.
+};
+
+/// Bytes that no card loads.
+struct Leftovers {
+  Sizes link_inputs;   ///< `__nv_relfatbin`, in a binary that has been linked.
+  Sizes device_debug;  ///< What -lineinfo, -G and -g add to GPU code.
+  Sizes host_debug;    ///< The debug sections of hosts that have GPU code.
 };
 
 struct TargetSaving {
@@ -85,14 +110,16 @@ struct SizeReport {
   Recompression recompression = Recompression::None;
   std::vector<ModeSize> compress_modes;
   std::shared_ptr<const Pieces> pieces;
+  std::vector<EqualCode> equal_code;  ///< The largest saving first.
+  Leftovers leftovers;
 };
 
 /// Every byte is accounted for, so the options may have no filter.
 SizeReport measure_size(Paths paths, const Options& options = {}, const SizeOptions& asked = {});
 
 struct SizePresentation {
-  std::vector<Grouping>
-      by;  ///< Empty: by file if there are several, by a wheel's members, and by part.
+  std::vector<Grouping> by;  ///< Empty: by file, by a package's members and by part; or in a table
+                             ///< of many, by library.
   bool json = false;
   Count top;  ///< Rows in each list. The rest become one. Unset: 20 in a table, and all in JSON.
   Count width;

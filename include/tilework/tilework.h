@@ -13,6 +13,7 @@
 #include "tilework/inspect.h"
 #include "tilework/kernel.h"
 #include "tilework/program.h"
+#include "tilework/prune.h"
 #include "tilework/saved.h"
 #include "tilework/size.h"
 

@@ -1,4 +1,4 @@
-// inspect, size, diff and audit. Each takes a dict of options, and gives what the command prints.
+// The commands for binaries. Each takes a dict of options, and gives what the command prints.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -121,7 +121,9 @@ nb::tuple diff(const std::vector<Path>& before, const std::vector<Path>& after, 
   const inspect::DiffPresentation presentation{
       .format = given.get<bool>("markdown") ? DiffFormat::Markdown : DiffFormat::Json,
       .top = given.get<inspect::Count>("top")};
-  const inspect::DiffOptions asked{.allow_partial = given.get<bool>("allow_partial")};
+  const inspect::DiffOptions asked{.allow_partial = given.get<bool>("allow_partial"),
+                                   .instructions = given.get<bool>("instructions"),
+                                   .most_disassembled = presentation.top};
   return perform(given, [&](const inspect::Options& reading, const inspect::Write& write) {
     const inspect::Diff found = inspect::diff_files(before, after, reading, asked);
     if (found.outcome.failed) throw Error(found.outcome.diagnostics);
@@ -162,6 +164,16 @@ nb::tuple audit(const std::vector<Path>& paths, const std::vector<Path>& baselin
   });
 }
 
+nb::tuple prune(const Path& input, const Path& output, nb::dict options) {
+  const Given given(std::move(options));
+  const auto keep = given.get<Words>("keep");
+  return perform(given, [&](const inspect::Options& reading, const inspect::Write& write) {
+    const inspect::PruneResult result = inspect::prune(input, output, keep, reading);
+    inspect::write_prune(result, {.json = true}, write);
+    return result.outcome;
+  });
+}
+
 }  // namespace
 
 void bind_binaries(nb::module_& module) {
@@ -169,6 +181,7 @@ void bind_binaries(nb::module_& module) {
   module.def("size", &size);
   module.def("diff", &diff);
   module.def("audit", &audit);
+  module.def("prune", &prune);
 }
 
 }  // namespace tilework::python

@@ -4,7 +4,7 @@ PYTEST_DONT_REWRITE: a switch's variable imports this package before pytest coul
 """
 
 from . import _core, checker, cutile, triton
-from ._binaries import audit, diff, inspect, size
+from ._binaries import audit, diff, inspect, prune, size
 from ._core import detect_gpu_arch
 from ._errors import Diagnostic, Error, TileworkWarning
 from ._outputs import Comparison, ComparisonError, Outputs, ProfileEntry
@@ -29,6 +29,7 @@ __all__ = [
     "diff",
     "inspect",
     "load",
+    "prune",
     "size",
     "triton",
 ]

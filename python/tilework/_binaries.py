@@ -16,7 +16,7 @@ _Size = int | str
 
 
 class Reading(TypedDict, total=False):
-    """The options that all four functions take."""
+    """The options that all these functions take."""
 
     block_size: int | None
     dynamic_shared: _Size
@@ -98,6 +98,7 @@ def diff(
     name: str | None = None,
     top: int | None = None,
     allow_partial: bool = False,
+    instructions: bool = False,
     **reading: Unpack[Reading],
 ) -> dict[str, Any]: ...
 @overload
@@ -111,6 +112,7 @@ def diff(
     name: str | None = None,
     top: int | None = None,
     allow_partial: bool = False,
+    instructions: bool = False,
     **reading: Unpack[Reading],
 ) -> str: ...
 def diff(
@@ -123,6 +125,7 @@ def diff(
     name: str | None = None,
     top: int | None = None,
     allow_partial: bool = False,
+    instructions: bool = False,
     **reading: Unpack[Reading],
 ) -> dict[str, Any] | str:
     """What changed in the kernels. Either side may be binaries, folders or saved reports.
@@ -169,6 +172,21 @@ def audit(
     text, _, remarks = _core.audit(
         _paths(paths), [] if baseline is None else _paths(baseline), options
     )
+    _warn(remarks)
+    report: dict[str, Any] = json.loads(text)
+    return report
+
+
+def prune(
+    path: _Path, output: _Path, *, keep: _Words, **reading: Unpack[Reading]
+) -> dict[str, Any]:
+    """Copies a binary, a wheel or a folder with only the GPU code that the cards in `keep` load.
+
+    The input is never changed. If anything is wrong, this raises Error and writes nothing.
+    """
+    options = _options(locals(), "keep")
+    source, destination = _paths([path, output])
+    text, _, remarks = _core.prune(source, destination, options)
     _warn(remarks)
     report: dict[str, Any] = json.loads(text)
     return report

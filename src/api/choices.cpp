@@ -42,7 +42,7 @@ const Choices& choices() {
       .tosa_features = graph::feature_names(~graph::Features{0}),
       .payload_kinds = words_for(inspect::Kind::Cubin, inspect::Kind::Unknown),
       .fields = field_names(),
-      .groupings = words_for(inspect::Grouping::File, inspect::Grouping::Kernel),
+      .groupings = words_for(inspect::Grouping::File, inspect::Grouping::Library),
       .gaps = words_for(Gap::Damage, Gap::Unmatched)};
   return all;
 }

@@ -16,9 +16,9 @@ namespace {
 enum ExitStatus : std::uint8_t { Success, BadInput, WrongUsage, Missing };
 
 void dispatch(const Words& arguments, const Package* package) {
-  Commands all{define_run(),     define_compile(),      define_show(), define_convert(package),
-               define_inspect(), define_size(),         define_diff(), define_audit(),
-               define_extract(), define_doctor(package)};
+  Commands all{define_run(),     define_compile(), define_show(),         define_convert(package),
+               define_inspect(), define_size(),    define_diff(),         define_audit(),
+               define_extract(), define_prune(),   define_doctor(package)};
   all.push_back(define_completions(all));
   all.push_back(define_help(all));
   if (arguments.empty()) {

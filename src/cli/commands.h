@@ -16,6 +16,7 @@ Command define_size();
 Command define_diff();
 Command define_audit();
 Command define_extract();
+Command define_prune();
 
 /// `package` is null in the standalone program.
 Command define_convert(const Package* package);

@@ -15,6 +15,7 @@ struct Arguments {
 };
 
 void diff_files(Arguments arguments) {
+  arguments.asked.most_disassembled = arguments.presentation.top;
   const inspect::Diff diff = inspect::diff_files({&arguments.before, 1}, {&arguments.after, 1},
                                                  arguments.options, arguments.asked);
   arguments.presentation.width = output_width();
@@ -39,6 +40,8 @@ Command define_diff() {
   command.add_text("NEW", "", kept->after, "Any of the same").required().files();
   command.add_switch("--allow-partial", kept->asked.allow_partial,
                      "Succeed even if some code could not be read, or there is none");
+  command.add_switch("--instructions", kept->asked.instructions,
+                     "Show changed machine code, through nvdisasm or llvm-objdump");
   add_filter_flags(command, kept->options.filter);
   command.group = output_group;
   command.add_choice(

@@ -73,4 +73,10 @@ class Bytes {
   std::uint64_t origin_ = 0;
 };
 
+/// Writes a little-endian number over part of a record.
+template <std::unsigned_integral Number>
+void put(std::string& record, std::size_t offset, Number value) {
+  record.replace(offset, sizeof value, reinterpret_cast<const char*>(&value), sizeof value);
+}
+
 }  // namespace tilework

@@ -115,7 +115,7 @@ void PendingFolder::commit() {
   std::error_code error;
   for (fs::recursive_directory_iterator it(path_, error), end; !error && it != end;
        it.increment(error))
-    require(it->is_directory(error) ? sync_folder(*it) : sync_file(*it));
+    require(it->is_symlink(error) || (it->is_directory(error) ? sync_folder(*it) : sync_file(*it)));
   if (error) refuse(error.message());
   require(sync_folder(path_));
   require(check_destination() ? exchange(path_, replaces_)

@@ -27,6 +27,8 @@ class PendingFolder {
   void write(const std::string& name, std::string_view content) const {
     write(name, {&content, 1});
   }
+  /// Where to put anything else.
+  const std::filesystem::path& path() const { return path_; }
   void commit();
 
  private:

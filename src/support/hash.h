@@ -31,6 +31,7 @@ class Digest {
 
 /// Lower-case hexadecimal, two digits for each byte.
 std::string to_hex(std::string_view bytes);
+std::string to_base64(std::string_view bytes);
 
 /// The digest of the parts laid end to end, in hexadecimal.
 std::string sha256_hex(std::initializer_list<std::string_view> parts);

@@ -1,7 +1,4 @@
 // NumPy's .npz format: a zip archive of .npy files.
-#include <minizip/unzip.h>
-#include <minizip/zip.h>
-
 #include <algorithm>
 
 #include "support/error.h"
@@ -9,15 +6,13 @@
 #include "support/input_file.h"
 #include "support/npy.h"
 #include "support/unicode.h"
+#include "support/zip_handles.h"
 
 namespace tilework {
 namespace {
 
 constexpr std::string_view member_suffix = ".npy";
 constexpr std::size_t max_transfer = std::size_t{1} << 30;  // minizip counts bytes in an int.
-
-using Reader = std::unique_ptr<void, decltype([](void* zip) { unzClose(zip); })>;
-using Writer = std::unique_ptr<void, decltype([](void* zip) { zipClose(zip, nullptr); })>;
 
 std::string member_name(unzFile zip, const std::filesystem::path& path) {
   std::string name(UINT16_MAX, '\0');
@@ -68,7 +63,7 @@ std::optional<Shape> read_member_shape(unzFile zip, const std::string& origin) {
 
 ArchiveContents read_archive(const std::filesystem::path& path, std::string_view magic,
                              NpyTypes types, const MemberFilter& is_wanted) {
-  const Reader zip(unzOpen64(path.c_str()));
+  const ZipReader zip(unzOpen64(path.c_str()));
   unz_global_info64 info{};
   if (!zip || unzGetGlobalInfo64(zip.get(), &info) != UNZ_OK) {
     fail_in_file(path, magic.starts_with(zip_magic) ? "this archive is damaged or cut short"
@@ -141,7 +136,7 @@ ArchiveContents load_npz_members(const std::filesystem::path& path, NpyTypes typ
 
 void save_npz(const std::filesystem::path& path, const Arrays& arrays) {
   PendingFile pending(path);
-  Writer zip(zipOpen64(pending.path().c_str(), APPEND_STATUS_CREATE));
+  ZipWriter zip(zipOpen64(pending.path().c_str(), APPEND_STATUS_CREATE));
   if (!zip) pending.fail_to_write();
   for (const auto& [name, array] : arrays) {
     if (name.find('\0') != std::string::npos || name.size() + member_suffix.size() > UINT16_MAX)

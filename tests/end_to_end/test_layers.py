@@ -31,7 +31,9 @@ LAYERS = {
     ],
 }
 SIDEWAYS = {("backends/cuda", "frontends/bytecode"), ("backends/cuda", "inspect")}
-INSPECTOR_HEADERS = {f"tilework/{name}.h" for name in ("inspect", "size", "diff", "audit", "saved")}
+INSPECTOR_HEADERS = {
+    f"tilework/{name}.h" for name in ("inspect", "size", "diff", "audit", "saved", "prune")
+}
 # These use less than their row allows.
 ONLY = {
     "cli": {"support"},

@@ -39,6 +39,7 @@ def kernels_of(tilework, path, *args):
 
 def payloads(report):
     containers = ("member", "native-section", "cuda-fatbin", "hip-bundle", "offload-binary")
+    containers += ("rocm-kpack", "compressed-stream")
     return [o for o in report["objects"] if not o["kind"].startswith((*containers, "host"))]
 
 

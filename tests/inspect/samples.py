@@ -14,6 +14,8 @@ HERE = Path(__file__).resolve().parent
 LIBRARIES = ROOT / "build/libraries"
 HIP_COMPILER = ["clang-22", "-x", "hip", "-nogpulib", "-nogpuinc", "-O2"]
 HIP = [*HIP_COMPILER, HERE / "kernels.hip"]
+# The start of an archive that Tilework does not open.
+SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c" + bytes(26)
 TINY_PTX = ".version 8.0\n.target sm_80\n.address_size 64\n.entry tiny(.param .u32 n) { ret; }\n"
 
 

@@ -1,6 +1,5 @@
 """`tilework audit`: budgets, baselines, budget files, and what is not known."""
 
-import gzip
 import json
 import re
 import zipfile
@@ -11,7 +10,7 @@ import pytest
 from tests.harness import ROOT
 from tests.inspect.audit_samples import answers, audit, brief, budgets, findings, ptx, spiller, unit
 from tests.inspect.oracles import amd_metadata, resource_usage
-from tests.inspect.samples import LIBRARIES, library, log_of, old_ptxas, tool
+from tests.inspect.samples import LIBRARIES, SEVEN_ZIP, library, log_of, old_ptxas, tool
 
 HEAVY = "_Z5heavyILi64EEvPf"
 
@@ -141,10 +140,10 @@ def test_damage_and_hidden_code_are_findings(tilework, clean):
     audit(tilework, clean, *checks, "--max-object-bytes", 100, status=1)
     with zipfile.ZipFile(tilework.folder / "p.whl", "w") as wheel:
         wheel.writestr("p/open.fatbin", data)
-        wheel.writestr("p/hidden.gz", gzip.compress(data))
+        wheel.writestr("p/hidden.7z", SEVEN_ZIP)
     result = audit(tilework, "p.whl", *checks, status=1)
-    assert brief(result, "unknown", "member") == [("unread", "p/hidden.gz")]
-    waiver = '[[waiver]]\nmember = "*.gz"\nchecks = "coverage"\nreason = "data"'
+    assert brief(result, "unknown", "member") == [("unread", "p/hidden.7z")]
+    waiver = '[[waiver]]\nmember = "*.7z"\nchecks = "coverage"\nreason = "data"'
     assert answers(audit(tilework, "p.whl", *checks, *budgets(tilework, waiver))) == ["native"]
 
 
@@ -300,4 +299,4 @@ def test_a_large_library_stays_readable(tilework):
         tilework("audit", *flags, "--json", "--threads", n, status=1).stdout for n in (1, 2)
     )
     assert one == two
-    assert f"FAILED: {len(json.loads(one)['findings'])} findings" in lines[-1]
+    assert f"FAILED: {len(findings(json.loads(one)))} findings" in lines[-1]

@@ -1,6 +1,5 @@
 """diff, against what the compilers and cuobjdump say of each side."""
 
-import gzip
 import json
 import re
 import shutil
@@ -9,7 +8,15 @@ from collections import Counter
 import pytest
 
 from tests.inspect.oracles import inspect, resource_usage
-from tests.inspect.samples import HIP_COMPILER, LIBRARIES, log_of, old_ptxas, tool, zipped
+from tests.inspect.samples import (
+    HIP_COMPILER,
+    LIBRARIES,
+    SEVEN_ZIP,
+    log_of,
+    old_ptxas,
+    tool,
+    zipped,
+)
 from tests.inspect.twins import amd_twins, changes, diff, fatbin_twins, nvidia_twins, ptx, save
 
 pytestmark = pytest.mark.slow
@@ -341,9 +348,7 @@ def test_code_that_cannot_be_opened_is_no_clean_result(tilework, samples):
 
 def test_a_change_that_is_hidden_fails(tilework):
     old, new = (
-        archive(
-            tilework, f"{n}.whl", {"a": ptx(("a", 1)), "b": gzip.compress(ptx(("b", n)).encode())}
-        )
+        archive(tilework, f"{n}.whl", {"a": ptx(("a", 1)), "b": SEVEN_ZIP + bytes([n])})
         for n in (1, 2)
     )
     assert_fails_unless_allowed(tilework, "only partly read", old, new)

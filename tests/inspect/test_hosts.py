@@ -1,14 +1,10 @@
 """The files that GPU code comes in."""
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import struct
 import zipfile
 
-import lz4.frame
 import pytest
 
 from tests.harness import PROGRAM
@@ -21,7 +17,7 @@ from tests.inspect.oracles import (
     resource_usage,
     usage,
 )
-from tests.inspect.samples import tool
+from tests.inspect.samples import SEVEN_ZIP, tool
 
 ELF_TRIPLES = ["x86_64-linux-gnu", "i386-linux-gnu", "powerpc64-linux-gnu", "mips-linux-gnu"]
 
@@ -201,26 +197,25 @@ def test_code_that_cannot_be_seen_is_not_called_absent(tilework, samples):
     split = '.section .hip_fatbin,"a"\n.fill 4096\n.section .rocm_kpack_ref,"a"\n.ascii "x.kpack"'
     tilework.write(samples.host(split).read_bytes(), "split.so")
     tool("ar", "rcT", "thin.a", "split.so", cwd=tilework.folder)
-    tilework.write(gzip.compress(samples.cubin().read_bytes()), "k.gz")
-    with zipfile.ZipFile(tilework.folder / "k.zip", "w", zipfile.ZIP_BZIP2) as archive:
+    with zipfile.ZipFile(tilework.folder / "k.zip", "w", zipfile.ZIP_LZMA) as archive:
         archive.write(samples.cubin(), "k")
-    tool("tar", "cf", "k.tar", "k.gz", cwd=tilework.folder)
+    tool("tar", "cf", "k.tar", tilework.write(SEVEN_ZIP, "k.7z"), cwd=tilework.folder)
     future = b"CCOB" + struct.pack("<HH", 9, 1) + bytes(100)
-    for path, words in [
-        ("split.so", "code is elsewhere"),
-        ("thin.a", "code is elsewhere"),
-        ("k.gz", "unpack it first"),
-        ("k.tar", "unpack it first"),
-        (tilework.write(bz2.compress(b"k", 1), "k.bz2"), "unpack it first"),
-        (tilework.write(lz4.frame.compress(b"k"), "k.lz4"), "unpack it first"),
-        (tilework.write(lzma.compress(b"k", lzma.FORMAT_ALONE), "k.lzma"), "unpack it first"),
-        ("k.zip", "method 12"),
-        (tilework.write(future, "future"), "version 9"),
+    # An archive that is not opened is an error.
+    for path, words, status in [
+        ("split.so", "code is elsewhere", 0),
+        ("thin.a", "code is elsewhere", 1),
+        ("k.7z", "unpack it first", 1),
+        ("k.tar", "unpack it first", 1),
+        ("k.zip", "method 14", 1),
+        (tilework.write(future, "future"), "version 9", 0),
     ]:
-        summary = tilework("inspect", path).stdout
+        tilework("size", path, status=status)
+        tilework("extract", path, "-o", "out", status=status)
+        summary = tilework("inspect", path, status=status).stdout
         assert words in summary
         assert "no GPU code" not in summary
-        assert inspect(tilework, path)["coverage"] == "partial"
+        assert inspect(tilework, path, status=status)["coverage"] == "partial"
 
 
 @pytest.mark.parametrize("offsets_count_the_script", [False, True])

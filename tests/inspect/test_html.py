@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.inspect.oracles import json_of
-from tests.inspect.samples import TINY_PTX
+from tests.inspect.samples import SEVEN_ZIP, TINY_PTX
 
 pytestmark = pytest.mark.slow
 
@@ -321,9 +321,9 @@ def test_no_gpu_code(tilework, show, content):
 
 
 def test_gaps_are_told(tilework, samples, show):
-    hidden = tilework.write(b"\x1f\x8b\x08" + bytes(40), "code.gz")
-    page = show(hidden)
-    expect(page.locator("#problems")).to_contain_text(re.compile("is partial.*not opened", re.S))
+    hidden = tilework.write(SEVEN_ZIP, "code.7z")
+    page = show(hidden, status=1)
+    expect(page.locator("#problems")).to_contain_text(re.compile("is partial.*does not open", re.S))
     page = show(tilework.write(samples.fatbin().read_bytes()[:-900], "cut"), status=1)
     expect(page.locator("#problems")).to_contain_text(re.compile("not be read.*cut short", re.S))
     expect(page.locator("#totals")).to_contain_text("Kernels\u2265")

@@ -5,12 +5,12 @@
 #include <csignal>
 #include <set>
 
-#include "backends/cuda/tools.h"
 #include "frontends/bytecode/reader.h"
 #include "ir/device.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/subprocess.h"
+#include "support/tools.h"
 #include "support/unicode.h"
 
 namespace tilework::cuda {

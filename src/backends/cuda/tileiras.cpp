@@ -6,7 +6,6 @@
 
 #include "backends/cuda/layout_check.h"
 #include "backends/cuda/refusals.h"
-#include "backends/cuda/tools.h"
 #include "ir/builder.h"
 #include "ir/device.h"
 #include "support/cache.h"
@@ -14,6 +13,7 @@
 #include "support/files.h"
 #include "support/numbers.h"
 #include "support/subprocess.h"
+#include "support/tools.h"
 
 namespace tilework::cuda {
 namespace {

@@ -48,12 +48,7 @@ std::string_view without_padding(const Object& object, std::string_view bytes,
   std::uint64_t end = bytes.size();
   attempt([&] {
     Quota quota(options, bytes.size());
-    const Elf elf(Region(std::make_shared<Storage>(bytes), {.size = bytes.size()}, quota));
-    end = elf.extent();
-    for (const ElfSection& section : elf.sections()) {
-      if (section.type != SectionType::Nobits && fits(section.offset, section.size, bytes.size()))
-        end = std::max(end, section.offset + section.size);
-    }
+    end = Elf(Region(std::make_shared<Storage>(bytes), {.size = bytes.size()}, quota)).extent();
   });
   const bool is_padding = bytes.size() - end < fatbin_alignment &&
                           bytes.find_first_not_of('\0', end) == std::string_view::npos;

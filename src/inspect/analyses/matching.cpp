@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <unordered_map>
 
 #include "inspect/report/demangle.h"
@@ -62,25 +63,17 @@ std::string identity(const Kernel& kernel, std::string_view name) {
   return key.append(name);
 }
 
-std::string facts_of(const Candidate& candidate) {
-  const Kernel& kernel = *candidate.placed.kernel;
-  const Registers& registers = kernel.registers;
-  const LaunchBounds& launch = kernel.launch;
-  std::string key;
-  const auto add = [&](const auto&... values) { (append_key(key, values), ...); };
-  add(registers.physical, registers.sgpr, registers.vgpr, registers.agpr, registers.limit);
-  add(kernel.shared_bytes, kernel.private_bytes, kernel.frame_bytes, kernel.dynamic_stack);
-  add(kernel.code_bytes, kernel.constant_bytes, kernel.barriers, kernel.parameter_bytes);
-  add(kernel.spills, kernel.sgpr_spills, kernel.vgpr_spills, launch.wavefront_size);
-  add(launch.max_threads, launch.min_blocks, launch.required_block, launch.cluster);
-  add(launch.max_cluster_blocks, launch.explicit_cluster, launch.wgp_mode,
-      registers.allocated_vgpr);
-  for (const Parameter& parameter : kernel.parameters)
-    add(parameter.offset, parameter.size, parameter.type, parameter.hidden);
-  if (registers.virtual_counts) {
-    for (const VirtualRegisters& each : *registers.virtual_counts) add(each.type, each.count);
+std::string facts_of(const Candidate& each) { return figures_of(*each.placed.kernel); }
+
+/// A saved report has no fingerprints, and then figures stand for the code.
+Key code_key(const Group& group) {
+  for (const std::vector<Candidate*>& side : group) {
+    if (!std::ranges::all_of(side, [](const Candidate* each) {
+          return each->placed.kernel->fingerprint.has_value();
+        }))
+      return facts_of;
   }
-  return key;
+  return [](const Candidate& each) { return std::to_string(*each.placed.kernel->fingerprint); };
 }
 
 /// The last `parts` of the path of the kernel's member or file.
@@ -149,15 +142,36 @@ void pair_preferring(Group& group, std::span<const std::vector<Key>> preferences
 }
 
 void pair_copies(Group& group) {
-  static const std::array<std::vector<Key>, 4> preferences{{
+  if (group[0].size() == 1 && group[1].size() == 1) return pair_nearest(group);
+  const std::array<std::vector<Key>, 4> preferences{{
       {[](const Candidate& each) { return each.stable->unit; }},
-      {facts_of},
+      {code_key(group), facts_of},
       {[](const Candidate& each) { return each.placed.kernel->name; }},
       {[](const Candidate& each) { return place_of(each, 2); },
        [](const Candidate& each) { return place_of(each, 1); },
        [](const Candidate& each) { return without_version(place_of(each, 1)); }},
   }};
   pair_preferring(group, preferences);
+}
+
+/// For kernels whose names differ at most in the numbers of lambdas.
+void pair_lambdas(Group& group) {
+  const Key code = code_key(group);
+  const Key name = [](const Candidate& each) { return each.stable->name; };
+  for_each_part(group, [&](const Candidate& each) { return name(each) + code(each); }, pair_copies);
+  bool renumbered = false;
+  for_each_part(group, code, [&](Group& same) {
+    renumbered = true;
+    pair_copies(same);
+  });
+  const auto names_in = [](const std::vector<Candidate*>& side) {
+    std::set<std::string_view> names;
+    for (const Candidate* each : side) names.insert(each->stable->name);
+    return names;
+  };
+  if (!renumbered && names_in(group[0]) == names_in(group[1])) return;
+  for_each_part(group, facts_of, pair_copies);
+  for_each_part(group, [](const Candidate& each) { return each.stable->unit; }, pair_nearest);
 }
 
 bool has_one_name(const std::vector<Candidate*>& side) {
@@ -167,6 +181,27 @@ bool has_one_name(const std::vector<Candidate*>& side) {
 
 }  // namespace
 
+std::string figures_of(const Kernel& kernel) {
+  const Registers& registers = kernel.registers;
+  const LaunchBounds& launch = kernel.launch;
+  std::string key;
+  const auto add = [&](const auto&... values) { (append_key(key, values), ...); };
+  add(registers.physical, registers.sgpr, registers.vgpr, registers.agpr, registers.limit);
+  add(kernel.shared_bytes, kernel.private_bytes, kernel.frame_bytes, kernel.dynamic_stack);
+  add(kernel.code_bytes, kernel.constant_bytes, kernel.barriers, kernel.parameter_bytes);
+  add(kernel.spills, kernel.sgpr_spills, kernel.vgpr_spills, launch.wavefront_size);
+  add(launch.max_threads, launch.min_blocks, launch.required_block, launch.cluster);
+  add(launch.max_cluster_blocks, launch.explicit_cluster, launch.wgp_mode,
+      registers.allocated_vgpr);
+  add(kernel.shared_reserved_bytes, kernel.launch_shared_bytes);
+  for (const Parameter& parameter : kernel.parameters)
+    add(parameter.offset, parameter.size, parameter.type, parameter.hidden);
+  if (registers.virtual_counts) {
+    for (const VirtualRegisters& each : *registers.virtual_counts) add(each.type, each.count);
+  }
+  return key;
+}
+
 std::vector<KernelPair> match_kernels(std::span<const FileReport> before,
                                       std::span<const FileReport> after) {
   StableNames names;
@@ -175,6 +210,22 @@ std::vector<KernelPair> match_kernels(std::span<const FileReport> before,
   for (std::size_t side = 0; side < sides.size(); ++side) {
     for (Candidate& candidate : sides[side]) all[side].push_back(&candidate);
   }
+  Group lambdas;
+  std::unordered_map<const StableName*, std::string> unnumbered;
+  for (const auto& [stored, stable] : names) {
+    if (std::string name = without_lambda_numbers(stable.name); name != stable.name)
+      unnumbered.emplace(&stable, std::move(name));
+  }
+  for (std::size_t side = 0; side < sides.size(); ++side) {
+    std::ranges::copy_if(all[side], std::back_inserter(lambdas[side]),
+                         [&](const Candidate* each) { return unnumbered.contains(each->stable); });
+  }
+  for_each_part(
+      lambdas,
+      [&](const Candidate& each) {
+        return identity(*each.placed.kernel, unnumbered.at(each.stable));
+      },
+      pair_lambdas);
   for_each_part(
       all, [](const Candidate& each) { return identity(*each.placed.kernel, each.stable->name); },
       pair_copies);

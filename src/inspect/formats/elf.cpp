@@ -8,10 +8,12 @@ namespace tilework::inspect {
 namespace {
 
 constexpr std::uint16_t type_relocatable = 1;
-constexpr std::uint32_t segment_note = 4;
+constexpr std::uint16_t type_fixed = 2;
 constexpr std::uint16_t first_reserved_section = 0xff00;
 constexpr std::uint16_t extended_section = 0xffff;
 constexpr std::uint64_t note_header_size = 12;
+/// A relocatable cubin's global, local, shared and reserved memory, which have a size and no bytes.
+constexpr std::array<std::uint32_t, 4> cuda_nobits{0x70000007, 0x70000009, 0x7000000a, 0x70000015};
 
 /// Reads fields in order. The two classes of ELF differ mostly in the width of a word.
 class Fields {
@@ -79,7 +81,9 @@ ElfHeader read_elf_header(const Region& region) {
                    .abi_version = identity.u8(8)};
   header.size = header.wide ? 64 : 52;
   Fields fields(start.slice(0, header.size, "the ELF header"), header, identity.size());
-  header.relocatable = fields.u16() == type_relocatable;
+  const std::uint16_t type = fields.u16();
+  header.relocatable = type == type_relocatable;
+  header.is_fixed = type == type_fixed;
   header.machine = fields.u16();
   header.version = fields.u32();
   fields.word();  // The entry point.
@@ -183,20 +187,21 @@ Bytes Elf::info_field(const ElfSection& section) const {
   return record(section).slice(header_.wide ? 44 : 28, 4);
 }
 
-std::vector<Elf::Segment> Elf::segments() const {
-  std::vector<Segment> found;
+std::vector<ElfSegment> Elf::segments() const {
+  std::vector<ElfSegment> found;
   if (header_.segments_offset == 0 || header_.segment_count == 0) return found;
   const std::uint64_t stride = header_.segment_size;
   const Block table =
       region_.read(header_.segments_offset, stride * header_.segment_count, "the segment table");
   for (std::uint64_t i = 0; i < header_.segment_count; ++i) {
     Fields fields(table.slice(i * stride, stride), header_);
-    const std::uint32_t type = fields.u32();
-    if (header_.wide) fields.u32();  // Flags.
-    const std::uint64_t offset = fields.word();
-    fields.word();  // The virtual and the physical address.
-    fields.word();
-    found.push_back({type, offset, fields.word()});
+    ElfSegment& segment = found.emplace_back(ElfSegment{.type = fields.u32()});
+    if (header_.wide) segment.flags = fields.u32();
+    for (std::uint64_t* word : {&segment.offset, &segment.address, &segment.physical_address,
+                                &segment.size, &segment.memory_size})
+      *word = fields.word();
+    if (!header_.wide) segment.flags = fields.u32();
+    segment.alignment = fields.word();
   }
   return found;
 }
@@ -209,12 +214,21 @@ std::vector<ElfNote> Elf::notes() {
                 label(section), *this, found);
   }
   if (!sections_.empty()) return found;
-  for (const Segment& segment : segments()) {
-    if (segment.type != segment_note) continue;
+  for (const ElfSegment& segment : segments()) {
+    if (segment.type != ElfSegment::note) continue;
     parse_notes(note_blocks_.emplace_back(region_.read(segment.offset, segment.size, "a note")), 4,
                 nullptr, *this, found);
   }
   return found;
+}
+
+bool Elf::is_stored(const ElfSection& section) const {
+  if (section.type == SectionType::Null || section.type == SectionType::Nobits) return false;
+  if (header_.machine != elf_machine_cuda) return true;
+  if (std::ranges::count(cuda_nobits, static_cast<std::uint32_t>(section.type)) > 0) return false;
+  // NVIDIA adds such types, and one that is not known shows by running into the section table.
+  return section.type < SectionType::CudaInfo || section.offset > header_.sections_offset ||
+         section.size <= header_.sections_offset - section.offset;
 }
 
 std::uint64_t Elf::extent() const {
@@ -224,13 +238,9 @@ std::uint64_t Elf::extent() const {
   };
   reach(header_.sections_offset, table_.size());
   reach(header_.segments_offset, std::uint64_t{header_.segment_size} * header_.segment_count);
-  for (const Segment& segment : segments()) reach(segment.offset, segment.size);
+  for (const ElfSegment& segment : segments()) reach(segment.offset, segment.size);
   for (const ElfSection& section : sections_) {
-    // A cubin's own types include some that take no room, and its tables always come last.
-    if (section.type != SectionType::Nobits && section.type != SectionType::Null &&
-        (header_.machine != elf_machine_cuda || section.type == SectionType::Strings)) {
-      reach(section.offset, section.size);
-    }
+    if (is_stored(section)) reach(section.offset, section.size);
   }
   return end;
 }

@@ -8,6 +8,8 @@
 namespace tilework::inspect {
 
 inline constexpr std::string_view elf_magic = "\177ELF";
+inline constexpr std::uint16_t elf_machine_x86_64 = 62;
+inline constexpr std::uint16_t elf_machine_aarch64 = 183;
 inline constexpr std::uint16_t elf_machine_cuda = 190;
 inline constexpr std::uint16_t elf_machine_amdgpu = 224;
 inline constexpr std::uint64_t elf_machine_offset = 18;
@@ -17,10 +19,15 @@ enum class SectionType : std::uint32_t {
   Progbits = 1,
   Symbols = 2,
   Strings = 3,
+  Relocations = 4,  ///< With addends.
   Note = 7,
   Nobits = 8,
+  BareRelocations = 9,
   DynamicSymbols = 11,
   SymbolSections = 18,
+  PackedRelocations = 19,
+  CompactRelocations = 0x40000014,
+  AndroidRelocations = 0x60000002,
   LlvmOffloading = 0x6fff4c0b,
   CudaInfo = 0x70000000,
   CudaCompat = 0x70000086,
@@ -32,6 +39,7 @@ struct ElfHeader {
   std::uint8_t os_abi = 0;
   std::uint8_t abi_version = 0;
   bool relocatable = false;
+  bool is_fixed = false;  ///< A program that is loaded at the addresses that it states.
   std::uint16_t machine = 0;
   std::uint32_t version = 0;
   std::uint32_t flags = 0;
@@ -44,6 +52,7 @@ struct ElfHeader {
 
 struct ElfSection {
   bool is_writable() const { return (flags & 0x1U) != 0; }
+  bool is_loaded() const { return (flags & 0x2U) != 0; }
   bool is_code() const { return (flags & 0x4U) != 0; }
   bool is_compressed() const { return (flags & 0x800U) != 0; }
 
@@ -52,6 +61,14 @@ struct ElfSection {
   SectionType type = SectionType::Null;
   std::uint32_t link = 0, info = 0;
   std::uint64_t flags = 0, address = 0, offset = 0, size = 0, alignment = 0;
+};
+
+struct ElfSegment {
+  static constexpr std::uint32_t load = 1, dynamic = 2, note = 4, table = 6;
+
+  std::uint32_t type = 0, flags = 0;
+  std::uint64_t offset = 0, address = 0, physical_address = 0;
+  std::uint64_t size = 0, memory_size = 0, alignment = 0;
 };
 
 struct ElfNote {
@@ -70,6 +87,7 @@ class Elf {
   const ElfHeader& header() const { return header_; }
   const std::vector<ElfSection>& sections() const { return sections_; }
   const ElfSection& section(std::uint64_t index, std::string_view what) const;
+  std::vector<ElfSegment> segments() const;
   const ElfSection* first_of(SectionType type) const;
   /// The full table, or the dynamic one if that has been stripped. Null if there is neither.
   const ElfSection* symbols() const;
@@ -94,6 +112,8 @@ class Elf {
   /// From the note sections, or from the note segments if there are no sections. Valid while this
   /// lives.
   std::vector<ElfNote> notes();
+  /// Whether the section takes up room in the file.
+  bool is_stored(const ElfSection& section) const;
   /// Where the last table or segment, or section that fits the region, ends.
   std::uint64_t extent() const;
   ElfFacts facts() const;
@@ -103,13 +123,7 @@ class Elf {
     std::string names;
     std::deque<Section> sections;
   };
-  struct Segment {
-    std::uint32_t type;
-    std::uint64_t offset, size;
-  };
-
   void read_sections();
-  std::vector<Segment> segments() const;
 
   Region region_;
   ElfHeader header_;
@@ -120,7 +134,13 @@ class Elf {
 };
 
 struct ElfSymbol {
-  enum class Type : std::uint8_t { None = 0, Object = 1, Function = 2, AmdKernel = 10 };
+  enum class Type : std::uint8_t {
+    None = 0,
+    Object = 1,
+    Function = 2,
+    Section = 3,
+    AmdKernel = 10
+  };
 
   std::uint32_t name = 0;
   Type type{};

@@ -4,6 +4,7 @@
 #include "inspect/formats/elf.h"
 #include "inspect/formats/nvidia/cubin.h"
 #include "inspect/formats/nvidia/fatbin.h"
+#include "inspect/formats/nvidia/lto_ir.h"
 #include "inspect/formats/nvidia/ptx.h"
 #include "inspect/report/traits.h"
 
@@ -46,6 +47,14 @@ Taken list_gpu_elf(Part& self, const Region& region) {
   // Damage inside the payload is reported if it is opened.
   damage_in([&] { self.object.target = own_target(self.object.kind, elf); });
   self.object.relocatable = elf.header().relocatable;
+  for (const ElfSection& section : elf.sections()) {
+    // Where the tables come first, only this shows that the end is missing.
+    if (elf.is_stored(section) && section.size > 0 &&
+        section.offset > elf.header().sections_offset &&
+        !fits(section.offset, section.size, region.size()))
+      fail_to_fit(text("section {}", section.index), section.offset, section.size, region.origin(),
+                  region.size());
+  }
   return {elf.extent()};
 }
 
@@ -54,6 +63,7 @@ Kind payload_kind(const Region& region) {
   for (const auto& [magic, kind] : magics) {
     if (head.view().starts_with(magic)) return kind;
   }
+  if (looks_like_lto_ir(head)) return Kind::LtoIr;
   return looks_like_ptx(region, head) ? Kind::Ptx : elf_kind(head);
 }
 
@@ -65,6 +75,8 @@ Part& add_image(Part& parent, const Region& region, Text target) {
         region.peek(0, head_bytes).view().starts_with(fatbin_magic)) {
       object.kind = Kind::Fatbin;
       list_fatbin(image, region);
+    } else if (object.kind == Kind::LtoIr) {
+      list_lto_ir(image, region);
     } else if (target) {
       object.target = std::move(target);
     } else if (object.kind == Kind::Ptx) {

@@ -7,9 +7,11 @@ namespace tilework::inspect {
 
 struct Part {
   enum class Contents : std::uint8_t {
-    Listed,  ///< `members` is all of it.
-    File,    ///< A file of any kind, to be identified once it is decoded.
-    Bundle,  ///< An offload bundle, to be listed once it is decoded.
+    Listed,   ///< `members` is all of it.
+    File,     ///< A file of any kind, to be identified once it is decoded.
+    Bundle,   ///< An offload bundle, to be listed once it is decoded.
+    Archive,  ///< Tar or cpio, whose members can only be taken in turn.
+    Unsized,  ///< A file or an archive, whose size shows only once it is decoded.
   };
   /// Of the decoded bytes.
   enum class Checksum : std::uint8_t { None, Crc32, Md5Prefix };

@@ -6,8 +6,12 @@
 #include "inspect/formats/amd/offload_binary.h"
 #include "inspect/formats/elf.h"
 #include "inspect/formats/images.h"
+#include "inspect/formats/nvidia/embedded_ptx.h"
 #include "inspect/formats/nvidia/fatbin.h"
+#include "inspect/formats/nvidia/lto_ir.h"
+#include "inspect/formats/streams.h"
 #include "inspect/io/byte_vector.h"
+#include "inspect/io/codecs.h"
 #include "inspect/io/threads.h"
 
 namespace tilework::inspect {
@@ -19,19 +23,45 @@ struct Signature {
   /// Programs that handle these formats hold their magic numbers too, so more must match.
   bool (*is_plausible)(const Bytes& head);
   Taken (*list)(Part& self, const Region& region);
+  /// For what its first bytes do not tell from other data.
+  bool (*holds_code)(const Region& region) = nullptr;
+  /// Which of the magic number's bytes the search compares, beside the first.
+  std::uint8_t second = 3;
+
+  bool is_container() const { return !is_payload(kind) && kind != Kind::Stream; }
 };
 
-constexpr std::array<Signature, 5> signatures{{
+bool names_codec(const Bytes& head) { return compression_named_by(head).has_value(); }
+
+constexpr Signature stream_signature(std::string_view magic, bool (*is_plausible)(const Bytes&)) {
+  return {magic,       Kind::Stream,      is_plausible,
+          list_stream, stream_holds_code, static_cast<std::uint8_t>(magic.size() - 1)};
+}
+
+constexpr auto signatures = std::to_array<Signature>({
     {fatbin_magic, Kind::Fatbin, looks_like_fatbin, list_fatbin},
     {bundle_magic, Kind::Bundle, looks_like_bundle, list_bundle},
     {compressed_bundle_magic, Kind::Bundle, looks_like_compressed_bundle, list_compressed_bundle},
     {offload_binary_magic, Kind::OffloadBinary, looks_like_offload_binary, list_offload_binary},
     {elf_magic, Kind::Unknown, looks_like_gpu_elf, list_gpu_elf},
-}};
+    {lto_ir_magic, Kind::LtoIr, looks_like_lto_ir, list_lto_ir},
+    {".version", Kind::Ptx, looks_like_ptx_header, list_embedded_ptx, is_embedded_ptx, 1},
+    stream_signature(zstd_magic, names_codec),
+    stream_signature(gzip_magic, names_codec),
+    stream_signature(lz4_magic, names_codec),
+    stream_signature(xz_magic, names_codec),
+    stream_signature("BZh", names_codec),
+    // One for each of zlib's ranges of levels.
+    stream_signature("\x78\x01", looks_like_zlib),
+    stream_signature("\x78\x5E", looks_like_zlib),
+    stream_signature("\x78\x9C", looks_like_zlib),
+    stream_signature("\x78\xDA", looks_like_zlib),
+});
 
 const Signature* signature_of(const Bytes& head) {
   for (const Signature& signature : signatures) {
-    if (head.view().starts_with(signature.magic)) return &signature;
+    if (head.view().starts_with(signature.magic[0]) && head.view().starts_with(signature.magic))
+      return &signature;
   }
   return nullptr;
 }
@@ -40,6 +70,14 @@ struct Candidate {
   std::uint64_t offset;
   const Signature* signature;
 };
+
+template <std::size_t index>
+[[gnu::always_inline]] inline ByteVector match(const char* bytes) {
+  constexpr Signature signature = signatures[index];
+  return (load_lanes(bytes) == static_cast<signed char>(signature.magic[0])) &
+         (load_lanes(bytes + signature.second) ==
+          static_cast<signed char>(signature.magic[signature.second]));
+}
 
 /// Finds what starts in the first `count` bytes of the window. Offsets are in the container.
 void find_candidates(const Bytes& window, std::uint64_t count, std::vector<Candidate>& found) {
@@ -52,15 +90,10 @@ void find_candidates(const Bytes& window, std::uint64_t count, std::vector<Candi
   };
   const char* data = window.view().data();
   std::uint64_t at = 0;
-  for (; at + lane_count <= count && at + lane_count + 3 <= window.size(); at += lane_count) {
-    const ByteVector first = load_lanes(data + at);
-    const ByteVector fourth = load_lanes(data + at + 3);
-    const auto match = [&](const Signature& signature) {
-      return (first == static_cast<signed char>(signature.magic[0])) &
-             (fourth == static_cast<signed char>(signature.magic[3]));
-    };
-    const ByteVector matches =
-        std::apply([&](auto... each) { return (match(each) | ...); }, signatures);
+  for (; at + lane_count <= count && at + 2 * lane_count <= window.size(); at += lane_count) {
+    const ByteVector matches = [&]<std::size_t... i>(std::index_sequence<i...>) {
+      return (match<i>(data + at) | ...);
+    }(std::make_index_sequence<signatures.size()>());
     for (std::uint32_t hits = true_lanes(matches); hits != 0; hits &= hits - 1)
       examine(at + std::countr_zero(hits));
   }
@@ -71,7 +104,8 @@ void find_candidates(const Bytes& window, std::uint64_t count, std::vector<Candi
 /// mostly skipped, and a long run of other data is searched on every thread.
 class Finder {
  public:
-  Finder(const Region& region, Discovery& discovery) : region_(region), discovery_(discovery) {}
+  Finder(const Region& region, Expect expect, Discovery& discovery)
+      : region_(region), expect_(expect), discovery_(discovery) {}
 
   /// The first at or after `from`, which must not decrease. At the end, its signature is null.
   Candidate next(std::uint64_t from) {
@@ -82,7 +116,8 @@ class Finder {
     while (true) {
       for (; used_ < found_.size(); ++used_) {
         const std::uint64_t offset = found_[used_].offset - region_.origin();
-        if (offset >= from) return {offset, found_[used_].signature};
+        const Candidate candidate{offset, found_[used_].signature};
+        if (offset >= from && is_confirmed(candidate)) return candidate;
       }
       if (searched_ >= region_.size()) return {region_.size(), nullptr};
       search_stretch();
@@ -93,6 +128,12 @@ class Finder {
   static constexpr std::uint64_t first_stretch = std::uint64_t{1} << 10;
   static constexpr std::uint64_t longest_stretch = std::uint64_t{16} << 20;
   static constexpr std::uint64_t window_bytes = std::uint64_t{128} << 10;
+
+  bool is_confirmed(const Candidate& candidate) const {
+    const auto holds_code = candidate.signature->holds_code;
+    return holds_code == nullptr ||
+           (expect_ == Expect::AnyData && holds_code(region_.from(candidate.offset)));
+  }
 
   void search_stretch() {
     region_.quota().check_interrupt();
@@ -122,6 +163,7 @@ class Finder {
   }
 
   const Region& region_;
+  Expect expect_;
   Discovery& discovery_;
   std::vector<Candidate> found_;
   std::size_t used_ = 0;
@@ -141,7 +183,8 @@ Candidate after_padding(const Region& region, std::uint64_t from) {
     head = region.peek(from, head_bytes);
   }
   const Signature* signature = signature_of(head);
-  if (signature == &signatures.back() && !looks_like_gpu_elf(head)) signature = nullptr;
+  if (signature != nullptr && !signature->is_container() && !looks_like_gpu_elf(head))
+    signature = nullptr;
   return {from, signature};
 }
 
@@ -162,7 +205,7 @@ std::uint64_t take(Part& parent, const Region& region, Candidate candidate, Find
     // A container's own payloads do not mark its end.
     const bool holds_payloads = !part.members.empty();
     Candidate next = finder.next(end);
-    while (holds_payloads && next.signature == &signatures.back())
+    while (holds_payloads && next.signature != nullptr && !next.signature->is_container())
       next = finder.next(next.offset + 1);
     end = next.offset;
   }
@@ -176,18 +219,20 @@ std::uint64_t take(Part& parent, const Region& region, Candidate candidate, Find
 }  // namespace
 
 void search(Part& parent, const Region& region, Expect expect, Discovery& discovery) {
-  Finder finder(region, discovery);
+  Finder finder(region, expect, discovery);
   for (std::uint64_t next = 0; next < region.size();) {
-    const Candidate candidate =
+    Candidate candidate =
         expect == Expect::Containers ? after_padding(region, next) : finder.next(next);
     if (candidate.offset == region.size()) return;
+    if (candidate.signature != nullptr && candidate.signature->kind == Kind::Ptx)
+      candidate.offset -= ptx_preamble_size(region.part(next, candidate.offset - next, ""));
     next = take(parent, region, candidate, finder);
   }
 }
 
 std::optional<Kind> container_kind(const Bytes& head) {
   const Signature* signature = signature_of(head);
-  if (signature == nullptr || signature->kind == Kind::Unknown) return std::nullopt;
+  if (signature == nullptr || !signature->is_container()) return std::nullopt;
   return signature->kind;
 }
 

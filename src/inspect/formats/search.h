@@ -1,4 +1,4 @@
-// Finding containers, and bare cubins and code objects, among other bytes.
+// Finding containers, bare payloads and compressed streams of either among other bytes.
 #pragma once
 
 #include "inspect/formats/part.h"
@@ -8,6 +8,7 @@ namespace tilework::inspect {
 enum class Expect : std::uint8_t {
   Containers,  ///< Anything but containers and zero padding is damage.
   AnyData,
+  Source,  ///< PTX in it is an example or a template, and not code that is loaded.
 };
 
 /// Adds what the region holds to `parent`.

@@ -82,11 +82,15 @@ void Storage::write_out(std::string_view data) const {
   }
 }
 
+bool Storage::holds(std::uint64_t offset, std::uint64_t size) const {
+  return offset >= first_ && fits(offset - first_, size, size_);
+}
+
 std::string_view Storage::read(std::uint64_t offset, std::uint64_t size, char* buffer) const {
   if (in_memory()) return Bytes(memory_, first_).slice(offset - first_, size).view();
   for (std::uint64_t done = 0; done < size;) {
     const ssize_t count =
-        pread(descriptor_, buffer + done, size - done, static_cast<off_t>(offset + done));
+        pread(descriptor_, buffer + done, size - done, static_cast<off_t>(offset - first_ + done));
     if (count == 0) fail_at(offset + done, "the file shrank while it was being read");
     if (count < 0 && errno != EINTR) {
       fail_at(offset + done, "cannot read this file: {}", last_system_error());
@@ -99,6 +103,10 @@ std::string_view Storage::read(std::uint64_t offset, std::uint64_t size, char* b
 
 void Storage::require_unchanged() const {
   if (const auto change = file_ ? file_->change() : std::nullopt) throw Error(*change);
+}
+
+void Scratch::trim() {
+  if (capacity_ > 2 * max_bytes_in_memory) *this = {};
 }
 
 char* Scratch::reserve(std::uint64_t size) {

@@ -14,8 +14,9 @@ namespace tilework::inspect {
 
 class Storage {
  public:
-  /// Empty, to be appended to. It moves to a nameless temporary file when it grows large.
-  Storage() = default;
+  /// Empty, to be appended to from the offset `first`. It moves to a nameless temporary file when
+  /// it grows large.
+  explicit Storage(std::uint64_t first = 0) : first_(first) {}
   /// Borrows memory whose first byte has the offset `first`.
   explicit Storage(std::string_view memory, std::uint64_t first = 0)
       : memory_(memory), first_(first), size_(memory.size()) {}
@@ -29,6 +30,7 @@ class Storage {
 
   void append(std::string_view data);
   std::uint64_t size() const { return size_; }
+  bool holds(std::uint64_t offset, std::uint64_t size) const;
   bool in_memory() const { return descriptor_ < 0; }
 
   /// The bytes of a range that lies within this. They are put in `buffer`, which must have room
@@ -52,6 +54,8 @@ class Storage {
 class Scratch {
  public:
   char* reserve(std::uint64_t size);
+  /// Gives the memory back if there is much of it.
+  void trim();
 
  private:
   std::unique_ptr<char[]> data_;

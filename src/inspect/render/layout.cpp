@@ -27,6 +27,7 @@ constexpr std::array usual_for_kernels = std::to_array<Usual>({
     {"registers"},
     {"sgpr", IfAnyKnown, 5},
     {"shared_bytes"},
+    {"launch_shared_bytes", IfAnyKnown},
     {"private_bytes", Always, 1},
     {"spills", Always, 2},
     {"occupancy", IfAnyKnown, 8},

@@ -31,32 +31,24 @@ std::string row_of(const std::string& label, const TargetSummary& summary,
          text("\t{}\t{}\t", size_cell(summary.encoded_bytes), size_cell(summary.decoded_bytes));
 }
 
-TargetSummary total_of(const std::vector<TargetSummary>& targets) {
-  TargetSummary total;
-  std::map<Kind, std::uint64_t> kinds;
-  for (const TargetSummary& summary : targets) {
-    for (const auto& [kind, count] : summary.kinds) kinds[kind] += count;
-    if (summary.kernels) total.kernels = total.kernels.value_or(0) + *summary.kernels;
-    total.kernel_coverage = std::max(total.kernel_coverage, summary.kernel_coverage);
-    total.encoded_bytes += summary.encoded_bytes;
-    total.decoded_bytes = total.decoded_bytes && summary.decoded_bytes
-                              ? Count(*total.decoded_bytes + *summary.decoded_bytes)
-                              : std::nullopt;
-  }
-  total.kinds.assign(kinds.begin(), kinds.end());
-  return total;
-}
-
 }  // namespace
 
-std::string summary_text(const FileReport& file, bool with_kernels, Count width) {
-  if (!file.format) return "";
-  std::string out = text("{}: {}, {}", escaped(file.path),
-                         *file.format == "unknown" ? "data" : *file.format, size_cell(file.size));
-  out += has_no_code(file) ? ", no GPU code\n" : "\n";
-  if (file.sha256) out += text("  SHA-256 {}\n", *file.sha256);
+void add_to(TargetSummary& total, const TargetSummary& more) {
+  std::map<Kind, std::uint64_t> kinds(total.kinds.begin(), total.kinds.end());
+  for (const auto& [kind, count] : more.kinds) kinds[kind] += count;
+  total.kinds.assign(kinds.begin(), kinds.end());
+  if (more.kernels) total.kernels = total.kernels.value_or(0) + *more.kernels;
+  total.kernel_coverage = std::max(total.kernel_coverage, more.kernel_coverage);
+  total.encoded_bytes += more.encoded_bytes;
+  total.decoded_bytes = total.decoded_bytes && more.decoded_bytes
+                            ? Count(*total.decoded_bytes + *more.decoded_bytes)
+                            : std::nullopt;
+}
 
-  const TargetSummary total = total_of(file.targets);
+std::string targets_text(const std::vector<TargetSummary>& targets, bool with_kernels,
+                         Count width) {
+  TargetSummary total;
+  for (const TargetSummary& summary : targets) add_to(total, summary);
   std::vector<TableColumn> columns{{"TARGET"}};
   for (const auto& [kind, count] : total.kinds)
     columns.push_back({to_upper(to_string(kind)), true});
@@ -65,13 +57,24 @@ std::string summary_text(const FileReport& file, bool with_kernels, Count width)
   columns.push_back({"STORED", true, TableColumn::Shown::Always, 1});
   columns.push_back({"DECODED", true, TableColumn::Shown::Always, 2});
   Table table(std::move(columns));
-  for (const TargetSummary& summary : file.targets) {
+  for (const TargetSummary& summary : targets) {
     table.add(row_of(
         escaped(summary.target.value_or("unknown")) + (summary.relocatable ? " (relocatable)" : ""),
         summary, total));
   }
-  if (file.targets.size() > 1) table.add(row_of("all", total, total));
+  if (targets.size() > 1) table.add(row_of("all", total, total));
+  std::string out;
   table.print(width, [&](std::string_view line) { out += line; }, "  ");
+  return out;
+}
+
+std::string summary_text(const FileReport& file, bool with_kernels, Count width) {
+  if (!file.format) return "";
+  std::string out = text("{}: {}, {}", escaped(file.path),
+                         *file.format == "unknown" ? "data" : *file.format, size_cell(file.size));
+  out += has_no_code(file) ? ", no GPU code\n" : "\n";
+  if (file.sha256) out += text("  SHA-256 {}\n", *file.sha256);
+  out += targets_text(file.targets, with_kernels, width);
 
   const bool nested = std::ranges::any_of(file.objects, [](const Object& object) {
     return object.location.container_id && object.inspection != Inspection::NotSelected;

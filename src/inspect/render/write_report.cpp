@@ -5,6 +5,7 @@
 #include "inspect/render/csv.h"
 #include "inspect/render/json.h"
 #include "inspect/render/layout.h"
+#include "inspect/render/overview.h"
 #include "inspect/render/pager.h"
 #include "inspect/render/summary.h"
 #include "inspect/report/gaps.h"
@@ -61,7 +62,11 @@ class ReportWriter {
       visitor.prepare = [&](const Object& /*object*/, std::string_view /*bytes*/,
                             std::span<const Kernel> kernels) { return prepare(kernels); };
     }
-    visit_files(paths, options_, visitor);
+    if (is_prose(presentation_) && !paths.empty()) {
+      for (const std::filesystem::path& path : paths) describe_all(path, visitor);
+    } else {
+      visit_files(paths, options_, visitor);
+    }
     finish();
     return outcome_.finish(std::max(pager_.seen(), written_), written_);
   }
@@ -194,12 +199,25 @@ class ReportWriter {
 
   void describe(const FileReport& file) {
     written_ += file.targets.size();
+    overview_->add(file);
     if (file.from_folder && has_no_code(file)) {
       ++files_without_code_;
-      return;
+    } else if (std::string summary = summary_text(file, options_.kernels, presentation_.width);
+               !summary.empty()) {
+      summaries_.push_back(std::move(summary));
     }
-    const std::string summary = summary_text(file, options_.kernels, presentation_.width);
-    if (!summary.empty()) write_((std::exchange(any_file_, true) ? "\n" : "") + summary);
+  }
+
+  void describe_all(const std::filesystem::path& path, const Visitor& visitor) {
+    const std::int64_t without_code = files_without_code_;
+    overview_.emplace(path);
+    visit_files({&path, 1}, options_, visitor);
+    if (overview_->library_count() > most_libraries_in_detail && !options_.hash) {
+      summaries_ = {overview_->render(options_.kernels, presentation_.width)};
+      files_without_code_ = without_code;
+    }
+    for (const std::string& summary : std::exchange(summaries_, {}))
+      write_((std::exchange(any_file_, true) ? "\n" : "") + summary);
   }
 
   void finish() {
@@ -237,6 +255,9 @@ class ReportWriter {
   std::string path_;
   std::string_view ptx_;  ///< Of the object being offered.
   std::vector<FileReport> held_files_;
+  // Of the file or folder that is being described.
+  std::optional<Overview> overview_;
+  std::vector<std::string> summaries_;
   bool any_file_ = false;
   bool list_is_empty_ = true;
   std::int64_t files_without_code_ = 0;

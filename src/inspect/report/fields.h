@@ -82,7 +82,7 @@ FIELDS(Kernel, F(id), F(object_id), F(target), F(kind, Never), F(representation)
        F(spills), F(sgpr_spills), F(vgpr_spills), F(code_bytes, .heading = "code", .alias = "size"),
        F(constant_bytes), F(barriers), F(launch), F(occupancy, Derived),
        F(parameter_count, .heading = "params"), F(parameter_bytes), F(parameters),
-       F(location), F(sources), F(limitations))
+       F(location), F(sources), F(limitations), F(launch_shared_bytes, Added, nullptr, "dynamic"))
 FIELDS(Note, F(owner), F(type), F(location))
 FIELDS(PalShader, F(name), F(hardware_stages))
 FIELDS(PalStage, F(stage), F(entry_point), F(symbol), F(sgpr), F(vgpr), F(agpr), F(wavefront_size),
@@ -96,7 +96,7 @@ FIELDS(Object, F(id), F(parent_id), F(kind), F(name), F(target), F(payload_targe
        F(decoded_size, .heading = "decoded"), F(sha256), F(raw_kind), F(raw_flags),
        F(kernel_count, .heading = "kernels"), F(function_count), F(elf),
        Field("section", +[](const R& r) { return section_name(r.location); }, {Never}),
-       F(location), F(metadata_location), F(inspection), F(coverage), F(limitations))
+       F(location), F(metadata_location), F(inspection), F(coverage), F(limitations), F(format, Added))
 FIELDS(Problem, F(object_id), F(message), F(container_id), F(offset), F(file_offset))
 FIELDS(Discovery, F(coverage), F(examined_sections), F(unnamed_sections), F(searched_bytes))
 FIELDS(TargetSummary, F(target), F(relocatable, .heading = "reloc"), F(objects), F(kinds), F(kernels),

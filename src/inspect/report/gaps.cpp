@@ -62,6 +62,17 @@ bool has_no_code(const FileReport& file) {
   return file.coverage == Coverage::Complete && std::ranges::none_of(file.objects, holds_gpu_code);
 }
 
+std::vector<std::string> unopened_archives(const FileReport& file) {
+  std::vector<std::string> reasons;
+  if (file.objects.empty() && file.errors.empty()) reasons = file.limitations;
+  for (const Object& object : file.objects) {
+    if (object.inspection == Unsupported && (holds_file(object) || object.kind == Kind::Kpack))
+      reasons.push_back((object.name ? excerpt_of(*object.name) + ": " : "") +
+                        object.limitations.back());
+  }
+  return reasons;
+}
+
 std::vector<std::string> describe_gaps(const std::vector<Object>& objects) {
   return describe(objects, every_gap);
 }

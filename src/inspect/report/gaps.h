@@ -8,6 +8,9 @@ namespace tilework::inspect {
 /// True if the whole file was searched and nothing was found.
 bool has_no_code(const FileReport& file);
 
+/// Why each archive that could not be opened was not, after its name if it is a member.
+std::vector<std::string> unopened_archives(const FileReport& file);
+
 /// One line for each kind of gap among the objects, however many have it.
 std::vector<std::string> describe_gaps(const std::vector<Object>& objects);
 

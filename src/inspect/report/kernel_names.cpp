@@ -1,8 +1,11 @@
 #include "inspect/report/kernel_names.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
 
+#include "inspect/report/selector.h"
 #include "support/numbers.h"
 
 namespace tilework::inspect {
@@ -94,6 +97,22 @@ StableName stable_name(std::string_view stored) {
   stable.name = without_prefix(without_suffix(stored), stable.unit);
   for (const Scope& scope : scopes) stable.name = without_ids(stable.name, scope, stable.unit);
   return stable;
+}
+
+std::string without_lambda_numbers(const std::string& mangled) {
+  if (!mangled.starts_with("_Z") ||
+      std::ranges::none_of(std::array{"Ul", "$_", "__nv_dl_"}, [&](const char* mark) {
+        return mangled.find(mark) != std::string::npos;
+      }))
+    return mangled;
+  // GCC's {lambda(int)#2}, Clang's $_1, and the last argument of nvcc's __nv_dl_tag<F, f, 2u>.
+  static const std::unique_ptr<RE2> number = compile_name_pattern(R"((\)#|\$_)[0-9]+)");
+  static const std::unique_ptr<RE2> tag =
+      compile_name_pattern("(__nv_dl_(?:trailing_return_)?tag<.*?, )[0-9]+u>");
+  std::string name = demangle(mangled);
+  return RE2::GlobalReplace(&name, *number, "\\1") + RE2::GlobalReplace(&name, *tag, "\\1>") > 0
+             ? name
+             : mangled;
 }
 
 std::string_view without_signature(std::string_view demangled) {

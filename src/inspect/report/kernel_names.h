@@ -16,6 +16,10 @@ struct StableName {
 
 StableName stable_name(std::string_view stored);
 
+/// A name that holds a lambda, demangled and without the numbers that tell the lambdas of one
+/// function apart. Any other name is returned as it is.
+std::string without_lambda_numbers(const std::string& mangled);
+
 /// A demangled name without its final list of parameters.
 std::string_view without_signature(std::string_view demangled);
 

@@ -31,12 +31,13 @@ std::string_view to_string(Occupancy::Basis basis) {
 
 std::string_view to_string(Kind kind) {
   return pick(kind, "member", "native-section", "cuda-fatbin", "cuda-fatbin-group", "hip-bundle",
-              "offload-binary", "cubin", "ptx", "lto-ir", "tile-ir", "amdgpu", "bitcode", "spir-v",
-              "host", "unknown");
+              "offload-binary", "rocm-kpack", "compressed-stream", "cubin", "ptx", "lto-ir",
+              "tile-ir", "amdgpu", "bitcode", "spir-v", "host", "unknown");
 }
 
 std::string_view to_string(Compression compression) {
-  return pick(compression, "none", "zstd", "lz4", "zlib", "deflate", "unknown");
+  return pick(compression, "none", "zstd", "lz4", "zlib", "deflate", "gzip", "xz", "lzma", "bzip2",
+              "lz4-frame", "sparse", "unknown");
 }
 
 std::string_view to_string(Inspection inspection) {

@@ -1,13 +1,12 @@
 #include "tilework/inspect.h"
 
 #include <algorithm>
-#include <set>
 
 #include "inspect/io/threads.h"
 #include "inspect/report/gaps.h"
 #include "inspect/report/occupancy/occupancy.h"
 #include "inspect/scan/discovery.h"
-#include "support/drafts.h"
+#include "inspect/scan/folders.h"
 #include "support/hash.h"
 #include "tilework/saved.h"
 
@@ -18,12 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr int most_threads = 1024;
 constexpr int greatest_depth = 100;
-
-struct Input {
-  fs::path path;
-  bool from_folder = false;
-  Text error;
-};
 
 void check(const Options& options) {
   const auto require = [](bool holds, const std::string& message) {
@@ -40,39 +33,6 @@ void check(const Options& options) {
   require(!digest || (digest->size() == sha256_hex_size &&
                       digest->find_first_not_of("0123456789abcdefABCDEF") == std::string::npos),
           text("the expected SHA-256 must be {} hexadecimal digits", sha256_hex_size));
-}
-
-/// Links to folders are not followed. A link to a file is, unless the file is listed anyway.
-std::vector<Input> files_under(const fs::path& root) {
-  std::vector<Input> found;
-  std::vector<fs::path> links;
-  std::set<fs::path> listed;
-  std::error_code ignored;
-  for (std::vector<fs::path> folders{root}; !folders.empty();) {
-    const fs::path folder = std::move(folders.back());
-    folders.pop_back();
-    const fs::path real = fs::canonical(folder, ignored);
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-         entry.increment(error)) {
-      if (is_draft(*entry)) continue;
-      if (entry->is_symlink(ignored)) {
-        if (entry->is_regular_file(ignored)) links.push_back(*entry);
-      } else if (entry->is_directory(ignored)) {
-        folders.push_back(*entry);
-      } else if (entry->is_regular_file(ignored)) {
-        found.push_back({*entry, true});
-        listed.insert(real / entry->path().filename());
-      }
-    }
-    if (error) found.push_back({folder, true, "cannot read this folder: " + error.message()});
-  }
-  std::ranges::sort(links);
-  for (const fs::path& link : links) {
-    if (listed.insert(fs::canonical(link, ignored)).second) found.push_back({link, true});
-  }
-  std::ranges::sort(found, {}, &Input::path);
-  return found;
 }
 
 /// Such a file has no GPU code, but to say so would pass for an answer about its binaries.
@@ -93,7 +53,8 @@ FileReport read_input(const Input& input, const Request& request) {
     storage = Storage::open(input.path, quota.decoded_limit());
   });
   if (!fault) {
-    read_storage(file, storage, request);
+    read_storage(file, storage, request,
+                 {input.layer ? &*input.layer : nullptr, TritonMetadata::beside(input.path)});
     if (input.from_folder || !has_no_code(file) || !holds_report(input.path, request.options))
       return file;
     file = {.path = input.path};

@@ -15,7 +15,9 @@ bool is_covered(const Object& object, bool with_kernels) {
          (object.inspection == Inspection::Opaque && !with_kernels);
 }
 
-std::vector<TargetSummary> summarise(const std::vector<Object>& objects, bool with_kernels) {
+std::vector<TargetSummary> summarise(const std::vector<Object>& objects,
+                                     std::span<const ObjectTable::Index> parents,
+                                     bool with_kernels) {
   std::map<std::pair<Text, bool>, TargetSummary> by_target;
   for (const Object& object : objects) {
     if (!is_selected_code(object)) continue;
@@ -30,7 +32,8 @@ std::vector<TargetSummary> summarise(const std::vector<Object>& objects, bool wi
     if (with_kernels && object.kernel_count)
       summary.kernels = summary.kernels.value_or(0) + *object.kernel_count;
     if (object.inspection != Inspection::Complete) summary.kernel_coverage = Coverage::Partial;
-    summary.encoded_bytes += object.location.size;
+    const ObjectTable::Index parent = parents[&object - objects.data()];
+    summary.encoded_bytes += stored_size(object, parent ? &objects[*parent] : nullptr);
     // A damaged header's size is not to be believed.
     const bool believed = object.inspection != Inspection::Malformed && object.decoded_size;
     summary.decoded_bytes = believed && summary.decoded_bytes
@@ -66,6 +69,11 @@ void ObjectTable::set_last_aside() {
   others.push_back(std::move(member));
   parents_.pop_back();
   file_.objects.pop_back();
+}
+
+void ObjectTable::set_aside(Object member, Index parent) {
+  if (parent) member.parent_id = file_.objects[*parent].id;
+  file_.other_members.push_back(std::move(member));
 }
 
 void ObjectTable::record(Index index, const Fault& fault, const Text& container) {
@@ -123,7 +131,7 @@ void ObjectTable::close(bool with_kernels) {
   close_coverage(with_kernels);
   for (std::string& line : describe_gaps(file_.objects))
     file_.limitations.push_back(std::move(line));
-  file_.targets = summarise(file_.objects, with_kernels);
+  file_.targets = summarise(file_.objects, parents_, with_kernels);
   // Payloads are read in batches, so their errors come later than those of their containers.
   std::ranges::stable_sort(file_.errors, [](const Problem& left, const Problem& right) {
     return natural_less(left.object_id.value_or(""), right.object_id.value_or(""));

@@ -15,6 +15,8 @@ class ObjectTable {
   std::size_t add(Object object, Index parent);
   /// For a member that turns out to hold no GPU code.
   void set_last_aside();
+  /// For one that is not read.
+  void set_aside(Object member, Index parent);
   const std::string& path() const { return file_.path; }
   Object& operator[](std::size_t index) { return file_.objects[index]; }
   std::size_t size() const { return file_.objects.size(); }

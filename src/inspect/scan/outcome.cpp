@@ -42,7 +42,7 @@ void OutcomeBuilder::warn(const std::string& path, std::string message) {
       {.severity = Severity::Warning, .message = std::move(message), .file = escaped(path)});
 }
 
-void OutcomeBuilder::add(const FileReport& file) {
+void OutcomeBuilder::add(const FileReport& file, bool must_open) {
   outcome_.failed |= !file.errors.empty();
   for (const Problem& problem : first_of(file.errors, errors_shown)) {
     std::string message = subject_of(problem, file) + escaped(problem.message);
@@ -60,12 +60,18 @@ void OutcomeBuilder::add(const FileReport& file) {
   for (const Object& object : file.objects) {
     if (holds_gpu_code(object)) payloads_.emplace(object.kind, object.target);
   }
+  const std::vector<std::string> unopened =
+      must_open ? unopened_archives(file) : std::vector<std::string>();
+  for (const std::string& reason : first_of(unopened, errors_shown))
+    outcome_.diagnostics.push_back({.message = escaped(reason), .file = escaped(file.path)});
+  outcome_.failed |= !unopened.empty();
   any_code_ |= !has_no_code(file);
   any_named_file_ |= !file.from_folder;
   if (has_no_code(file) && !file.from_folder && file.path.ends_with(".json"))
     warn(file.path, "if this is a saved report, only diff and audit read it");
   if (shows_coverage_) return;
   if (has_no_code(file) && !file.from_folder) warn(file.path, "no GPU code");
+  if (file.objects.empty() && !unopened.empty()) return;
   for (const std::string& gap : gaps_in(file)) warn(file.path, "coverage is partial: " + gap);
 }
 

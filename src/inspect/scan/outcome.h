@@ -13,7 +13,8 @@ class OutcomeBuilder {
   OutcomeBuilder(const Filter& filter, bool shows_coverage)
       : filter_(filter), shows_coverage_(shows_coverage) {}
 
-  void add(const FileReport& file);
+  /// `must_open` makes an error of an archive that could not be opened.
+  void add(const FileReport& file, bool must_open = true);
   /// `selected` is how many kernels or payloads passed the filters.
   Outcome finish(std::uint64_t selected, std::uint64_t written);
 

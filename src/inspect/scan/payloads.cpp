@@ -4,6 +4,7 @@
 
 #include "inspect/formats/amd/code_object.h"
 #include "inspect/formats/elf.h"
+#include "inspect/formats/fingerprints.h"
 #include "inspect/formats/nvidia/cubin.h"
 #include "inspect/formats/nvidia/ptx.h"
 #include "inspect/formats/nvidia/tile_ir.h"
@@ -110,7 +111,7 @@ void PayloadQueue::add(std::size_t index, const std::shared_ptr<const Storage>& 
     if (!request_.options.hash) return;
   }
   const std::optional<Fault> fault = attempt([&] {
-    if (!fits(object.location.offset, object.location.size, storage->size()))
+    if (!storage->holds(object.location.offset, object.location.size))
       fail("its container could not be decoded");
     quota_.check_in_memory(std::max(*object.decoded_size, object.location.size), "it");
     if (object.compression != Compression::None) quota_.count_decoded(*object.decoded_size);
@@ -131,6 +132,7 @@ void PayloadQueue::read(Job& job) const {
   const Storage& storage = *job.source.storage;
   Location place = object.location;
   job.fault_container = place.container_id;
+  const MemoryShare share(*object.decoded_size);
   job.quota.check_interrupt();
   if (!storage.in_memory()) job.quota.count_read(place.size);
   std::string_view bytes = storage.read(
@@ -150,6 +152,8 @@ void PayloadQueue::read(Job& job) const {
     reader(facts);
     compare_targets(facts);
     set_targets(facts);
+    if (request_.options.fingerprints) set_fingerprints(facts);
+    if (triton_) triton_->describe(facts.kernels);
     for (Kernel& kernel : facts.kernels) set_occupancy(kernel, request_.options.launch);
     if (object.inspection != Inspection::Unsupported) {
       object.kernel_count = facts.entry_count;
@@ -167,6 +171,8 @@ void PayloadQueue::read(Job& job) const {
     job.bytes = bytes;
   if (!request_.options.kernels) job.kernels.clear();
   if (visitor.prepare) job.prepared = visitor.prepare(object, bytes, job.kernels);
+  stored_scratch.trim();
+  decoded_scratch.trim();
 }
 
 void PayloadQueue::deliver(Job& job) {

@@ -4,6 +4,7 @@
 #include "inspect/io/storage.h"
 #include "inspect/report/selector.h"
 #include "inspect/scan/object_table.h"
+#include "inspect/scan/triton_cache.h"
 
 namespace tilework::inspect {
 
@@ -19,8 +20,9 @@ struct Request {
 
 class PayloadQueue {
  public:
-  PayloadQueue(const Request& request, ObjectTable& table, Quota& quota)
-      : request_(request), table_(table), quota_(quota) {}
+  PayloadQueue(const Request& request, ObjectTable& table, Quota& quota,
+               std::optional<TritonMetadata> triton)
+      : request_(request), table_(table), quota_(quota), triton_(std::move(triton)) {}
 
   /// Decides what to do with the payload at this index, whose location is in `storage`. It may
   /// also run what is waiting, so as to let go of decoded containers.
@@ -41,6 +43,7 @@ class PayloadQueue {
   const Request& request_;
   ObjectTable& table_;
   Quota& quota_;
+  std::optional<TritonMetadata> triton_;
   std::vector<Waiting> waiting_;
   std::uint64_t held_bytes_ = 0;
   std::atomic<bool> out_of_work_ = false;

@@ -70,6 +70,7 @@ def check_cmake(text):
 NOT_RUN = [
     (r"\./dev ", check_dev, "it builds, installs packages, or runs these tests"),
     (r"pip install ", check_pip, "it fetches packages; ./dev installs does so"),
+    (r"pip download ", check_pip, "it fetches packages; ./dev test does so"),
     (r"sudo apt-get install ", check_apt, "it changes the system"),
     (r"cmake ", check_cmake, "it builds for minutes"),
     (r"tar -xf dist/tilework-", lambda _: None, "tests/end_to_end/install unpacks the tarball"),

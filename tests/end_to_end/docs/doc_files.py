@@ -167,6 +167,12 @@ def _(reader, path):
     path.symlink_to(library(f"nvidia_nvjpeg-{NVJPEG[path.name]}-*.whl"))
 
 
+@makes("wheels/")
+def _(reader, path):
+    path.mkdir()
+    (path / library("torch-*.whl").name).symlink_to(library("torch-*.whl"))
+
+
 @makes("cut.fatbin")
 def _(reader, path):
     path.write_bytes(reader.samples.tiny_fatbin().read_bytes()[:1000])

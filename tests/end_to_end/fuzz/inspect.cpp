@@ -19,6 +19,7 @@ namespace {
 const Options options{
     .kernels = true,
     .functions = true,
+    .fingerprints = true,
     .limits = {.object_bytes = 4 << 20, .decoded_bytes = 8 << 20, .work = 64 << 20},
     .threads = 1};
 

@@ -1,17 +1,24 @@
 """Writes a starting corpus for each fuzz target into a folder of its name."""
 
+import bz2
+import gzip
 import io
+import lzma
 import re
 import sys
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 
+import lz4.frame
 import msgpack
 import numpy as np
+import zstandard
 
 from tests.harness import ROOT
 from tests.inspect.oracles import amd_metadata
+from tests.inspect.packages import conda, docker_save, kpack, oci_layout, tarred
 from tests.inspect.samples import TINY_PTX, Samples, tool
 from tests.inspect.test_amd import compressed_v1
 from tests.inspect.test_ptx import AWKWARD
@@ -35,6 +42,87 @@ def saved(save, *arguments, **arrays):
     file = io.BytesIO()
     save(file, *arguments, **arrays)
     return file.getvalue()
+
+
+def packages(samples):
+    code = TINY_PTX.encode()
+    codecs = [
+        gzip.compress,
+        zlib.compress,
+        bz2.compress,
+        lzma.compress,
+        lz4.frame.compress,
+        zstandard.compress,
+    ]
+    layers = [{"a/k": code, "b/k": code, "c": (b"1", "a/k")}, {".wh.a": b"", "b/.wh..wh..opq": b""}]
+    cpio = b"070701" + b"".join(
+        b"%08x" % n for n in (1, 0o100644, 0, 0, 1, 0, len(code), 0, 0, 0, 0, 2, 0)
+    )
+    cpio += b"k\0" + code
+    rpm = b"\xed\xab\xee\xdb".ljust(96, b"\0") + 2 * b"\x8e\xad\xe8\1".ljust(16, b"\0")
+    with open(samples.folder / "holes", "wb") as file:
+        file.seek(9000)
+        file.write(samples.tiny_fatbin().read_bytes())
+    sparse = samples.make(
+        ".tar", "tar", "-cS", "-b1", "-C", samples.folder, "holes", flag="--file="
+    )
+    lto_ir = samples.nvcc(
+        ".ltoir", "--ltoir", "-gencode=arch=compute_90a,code=lto_90a"
+    ).read_bytes()
+    entries = [("lib/k.so#0", "gfx942", samples.code_object("gfx942").read_bytes())]
+    return {
+        "tar": [
+            sparse,
+            cpio,
+            rpm + cpio,
+            conda({"k": code}),
+            *(codec(tarred({"k" * 200: code})) for codec in [bytes, *codecs]),
+        ],
+        "image": [
+            tarred(files).rstrip(b"\0") + bytes(1024)
+            for files in (
+                oci_layout(layers),
+                oci_layout(layers, compress=bytes),
+                docker_save(layers),
+            )
+        ],
+        "embedded": [
+            b"\0\1" + each + b"\0 more"
+            for each in (code, AWKWARD.encode(), lto_ir[:200], *(codec(code) for codec in codecs))
+        ],
+        "kpack": [kpack(entries, compressed) for compressed in (False, True)],
+    }
+
+
+def prunable(samples):
+    images = [
+        f"--image3=kind=elf,sm={sm},file={samples.assemble(TINY_PTX, f'sm_{sm}')}"
+        for sm in (80, 90, 100)
+    ]
+    plain, grouped = (
+        samples.make(".fatbin", "fatbinary", "-64", *images, *flags, flag="--create=")
+        for flags in ([], ["--compress-all", "--concat"])
+    )
+    source = f'.section .nv_fatbin,"a"\n.balign 8\na: .incbin "{plain}"\nb: .incbin "{grouped}"\n'
+    source += '.section .nvFatBinSegment,"aw"\n'
+    source += "".join(f".long 0x466243b1, 1\n.quad {name}, 0\n" for name in "ab")
+    host = samples.host(source)
+    pinned = samples.host(source + ".text\nlea b(%rip), %rax")
+    tool("ar", "rcs", samples.folder / "prunable.a", host)
+    linked = [
+        samples.make(".so", "ld.lld-22", "--build-id", kind, each)
+        for kind in ("-shared", "-static")
+        for each in (host, pinned)
+    ]
+    return [
+        plain,
+        grouped,
+        host,
+        samples.folder / "prunable.a",
+        *linked,
+        samples.bundle(),
+        samples.compressed_bundle(3),
+    ]
 
 
 def seeds(samples):
@@ -68,6 +156,8 @@ def seeds(samples):
             samples.make(".dll", "lld-link-22", "/dll", "/noentry", coff, flag="/out:"),
         ],
         "archives": archives,
+        **packages(samples),
+        "prune": prunable(samples),
         "fatbin": [samples.tiny_fatbin("--compress-all", mode) for mode in modes],
         "cubin": [
             samples.assemble(TINY_PTX, "sm_100f"),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <malloc.h>
 #include "inspect/analyses/audit/budgets.h"
 #include "inspect/analyses/audit/coverage.h"
 #include "inspect/analyses/audit/measures.h"
@@ -51,10 +52,13 @@ std::vector<Vendor> vendors_of(const Fleet& fleet) {
   return vendors;
 }
 
-Result decide(std::span<const FileReport> files, std::span<const Source> sources,
-              std::span<const FileReport> baseline_files, const Fleet& fleet, Auditor auditor) {
+void decide(std::span<const FileReport> files, KernelTable* kernels,
+            std::span<const Source> sources, std::span<const FileReport> baseline_files,
+            const Fleet& fleet, Auditor& auditor) {
   const Policy& policy = auditor.policy();
-  Build build{.files = files, .may_hide_code = check_reading(files, "", auditor)};
+  Build build{.files = files,
+              .containers = containers_of(files, kernels),
+              .may_hide_code = check_reading(files, "", auditor)};
   const Build baseline{
       .files = baseline_files,
       .may_hide_code = check_reading(baseline_files, "in the baseline: ", auditor)};
@@ -67,7 +71,6 @@ Result decide(std::span<const FileReport> files, std::span<const Source> sources
     auditor.note("figures that break no budget were not compared with the baseline; add " +
                  option_name("no_regressions") + " to compare them");
   }
-  return std::move(auditor).close(files);
 }
 
 /// A report does not say which folder it is from, so neighbours are taken to be from one.
@@ -83,13 +86,36 @@ std::vector<Source> sources_of(std::span<const FileReport> files) {
 struct Inputs {
   std::vector<FileReport> files;
   std::vector<Source> sources;
+  KernelTable kernels;
 };
 
+/// Its kernels go into the table as they are read.
+std::vector<FileReport> read_compactly(const std::filesystem::path& path, const Options& options,
+                                       Inputs& inputs) {
+  std::vector<FileReport> files;
+  visit_files({&path, 1}, options,
+              {.kernels =
+                   [&](std::vector<Kernel>&& kernels) {
+                     inputs.kernels.add(inputs.files.size() + files.size(), std::move(kernels));
+                   },
+               .end =
+                   [&](FileReport&& file) {
+                     std::vector<Object>().swap(file.other_members);
+                     if (!file.objects.empty()) malloc_trim(0);
+                     files.push_back(std::move(file));
+                   }});
+  return files;
+}
+
 /// No policy can allow a file that is not there, or a run that was stopped.
-Inputs read(Paths paths, const Options& options) {
+Inputs read(Paths paths, const Options& options, bool are_compared) {
   Inputs inputs;
   for (const std::filesystem::path& path : paths) {
-    std::vector<FileReport> files = read_files_or_reports({&path, 1}, options);
+    std::error_code ignored;
+    std::vector<FileReport> files =
+        are_compared || std::filesystem::is_other(path, ignored) || is_saved_report(path)
+            ? read_files_or_reports({&path, 1}, options)
+            : read_compactly(path, options, inputs);
     stop_if_interrupted(options);
     if (files.empty()) fail_in_file(path, "there are no files here");
     for (FileReport& file : files) {
@@ -110,7 +136,9 @@ std::uint64_t Result::count(Status status) const {
 Result judge(std::span<const FileReport> files, const Policy& policy,
              std::span<const FileReport> baseline) {
   const Policy whole = settled(policy, !baseline.empty());
-  return decide(files, sources_of(files), baseline, Fleet(whole), Auditor(whole));
+  Auditor auditor(whole);
+  decide(files, nullptr, sources_of(files), baseline, Fleet(whole), auditor);
+  return std::move(auditor).close(files);
 }
 
 Result run(Paths paths, const Policy& policy, const Options& options, Paths baseline) {
@@ -121,9 +149,15 @@ Result run(Paths paths, const Policy& policy, const Options& options, Paths base
   Auditor auditor(whole);
   Options reading = options;
   reading.kernels = true;
-  const Inputs before = read(baseline, reading);
-  const Inputs now = read(paths, reading);
-  return decide(now.files, now.sources, before.files, fleet, std::move(auditor));
+  reading.fingerprints = !baseline.empty();
+  const Inputs before = read(baseline, reading, true);
+  Inputs now = read(paths, reading, !baseline.empty());
+  decide(now.files, &now.kernels, now.sources, before.files, fleet, auditor);
+  // Putting the findings in order takes memory, so the kernels give theirs back first.
+  now.kernels = {};
+  for (FileReport& file : now.files) std::vector<Object>().swap(file.objects);
+  malloc_trim(0);
+  return std::move(auditor).close(now.files);
 }
 
 Policy overridden(Policy policy, const Policy& flags) {

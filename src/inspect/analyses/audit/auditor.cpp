@@ -45,7 +45,9 @@ Status Auditor::add(Finding finding, Site site) {
     const bool is_about = waiver.checks.empty()
                               ? finding.check != Check::Coverage
                               : std::ranges::count(waiver.checks, finding.check) > 0;
-    if (!is_about || !scopes_.matches(policy_.rules.size() + i, subject)) continue;
+    if (!is_about || finding.status == Status::Optional ||
+        !scopes_.matches(policy_.rules.size() + i, subject))
+      continue;
     waiver_used_[i] = true;
     finding.status = Status::Waived;
     finding.waiver = waiver.reason;

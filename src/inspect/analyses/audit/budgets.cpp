@@ -26,27 +26,37 @@ class Inspector {
         rule_used_(policy_.rules.size()),
         has_baseline_(!baseline.files.empty()),
         earlier_(predecessors_of(build.files, baseline.files)),
-        linkage_(build.containers),
-        old_linkage_(baseline.containers) {
-    for (const Container& container : baseline.containers)
+        linkage_(build.containers) {
+    const Linkage old_linkage(baseline.containers);
+    for (const Container& container : baseline.containers) {
       excusable_ += is_opaque(container) ? 1 : 0;
+      for (const Image& image : container.images) {
+        for (const KernelEntry& entry : image.entries) {
+          if (old_linkage.callees_may_spill(image, *entry.facts)) old_callers_.insert(entry.facts);
+        }
+      }
+    }
   }
 
   void check(const Container& container) {
     if (is_opaque(container)) return add_opaque(container);
-    std::vector<bool> has_machine_code(container.kernels.size());
+    if (container.companion == Container::Companion::Unused) return;
+    std::vector<bool> has_machine_code(container.kernels.size(),
+                                       container.companion == Container::Companion::Fallback);
     for (const Image& image : container.images) {
-      for (const Image::Entry& entry : image.entries) {
+      for (const KernelEntry& entry : image.entries) {
         if (image.is_machine_code()) has_machine_code[entry.index] = true;
       }
     }
     for (const Image& image : container.images) {
       unopened_ += !image.listed && !image.is_machine_code() ? 1 : 0;
-      for (const auto& [index, kernel] : image.entries) {
-        const bool is_fallback = !image.is_machine_code() && has_machine_code[index];
-        if (linkage_.is_superseded(container, image, *kernel)) {
+      for (const KernelEntry& entry : image.entries) {
+        const Kernel kernel = entry.whole_in(*image.object);
+        const bool is_fallback = !image.is_machine_code() && has_machine_code[entry.index];
+        if (linkage_.is_superseded(container, image, kernel)) {
           ++superseded_;
-        } else if (!check({&container, &image}, *kernel, is_fallback) && is_fallback) {
+        } else if (!check({&container, &image}, kernel, earlier_.find(entry.facts), is_fallback) &&
+                   is_fallback) {
           ++fallbacks_;
         }
       }
@@ -86,7 +96,7 @@ class Inspector {
   }
 
   void add_opaque(const Container& container) {
-    Finding finding = finding_in(container, nullptr, Check::Coverage);
+    Finding finding = finding_in(container, {}, Check::Coverage);
     finding.gap = Gap::Uncompiled;
     finding.message = text("a container has only {}, whose kernels cannot be held to a budget",
                            to_string(container.images.front().object->kind));
@@ -121,11 +131,11 @@ class Inspector {
   }
 
   /// Returns whether the kernel was held to anything.
-  bool check(Site site, const Kernel& kernel, bool is_fallback) {
+  bool check(Site site, const Kernel& kernel, Predecessors::const_iterator found,
+             bool is_fallback) {
     static const std::vector<const Kernel*> none{nullptr};
     const Container& container = *site.container;
     const Bounds bounds = bounds_of(site, kernel, is_fallback);
-    const auto found = earlier_.find(&kernel);
     const bool is_new = found == earlier_.end();
     uncompared_ += has_baseline_ && is_new && !is_fallback ? 1 : 0;
     bool is_held = false;
@@ -135,8 +145,8 @@ class Inspector {
           policy_.no_regressions && measure.can_regress && !is_new && !is_fallback;
       if (!bounds[i].limit && !compared) continue;
       is_held = true;
-      std::optional<Finding> finding =
-          hold_to_each(measure, bounds[i], kernel, is_new ? none : found->second, compared);
+      std::optional<Finding> finding = hold_to_each(measure, bounds[i], *site.image, kernel,
+                                                    is_new ? none : found->second, compared);
       if (!finding) continue;
       finding->path = container.file->path;
       finding->member = container.member;
@@ -153,8 +163,8 @@ class Inspector {
 
   /// The gravest finding against any of the predecessors.
   std::optional<Finding> hold_to_each(const Measure& measure, const Bound& bound,
-                                      const Kernel& kernel, std::span<const Kernel* const> earlier,
-                                      bool compared) const {
+                                      const Image& image, const Kernel& kernel,
+                                      std::span<const Kernel* const> earlier, bool compared) const {
     std::optional<Finding> worst;
     const auto take = [&](std::optional<Finding> finding) {
       if (finding && (!worst || std::pair(finding->status, finding->gap) <
@@ -162,16 +172,16 @@ class Inspector {
         worst = std::move(finding);
     };
     for (const Kernel* before : earlier) take(hold(measure, bound, kernel, before, compared));
-    if (measure.check != Check::Spills || !bound.limit) return worst;
+    if (measure.check != Check::Spills || !bound.limit ||
+        !linkage_.callees_may_spill(image, kernel))
+      return worst;
     for (const Kernel* before : earlier) take(hold_callees(bound, kernel, before));
     return worst;
   }
 
   /// A callee's spills show only as stack, so they are no worse while that has not grown.
-  std::optional<Finding> hold_callees(const Bound& bound, const Kernel& kernel,
-                                      const Kernel* before) const {
-    if (!linkage_.callees_may_spill(kernel)) return std::nullopt;
-    const bool existed = before != nullptr && old_linkage_.callees_may_spill(*before) &&
+  Finding hold_callees(const Bound& bound, const Kernel& kernel, const Kernel* before) const {
+    const bool existed = before != nullptr && old_callers_.contains(before) &&
                          callees_stack_of(kernel) <= callees_stack_of(*before);
     return Finding{
         .check = Check::Spills,
@@ -227,7 +237,8 @@ class Inspector {
   std::vector<bool> rule_used_;
   bool has_baseline_;
   Predecessors earlier_;
-  Linkage linkage_, old_linkage_;
+  Linkage linkage_;
+  std::unordered_set<const Kernel*> old_callers_;
   std::uint64_t excusable_ = 0;  ///< Opaque containers of the baseline.
   std::uint64_t fallbacks_ = 0, unopened_ = 0, superseded_ = 0, unlinked_ = 0, uncompared_ = 0;
 };

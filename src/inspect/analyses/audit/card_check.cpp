@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <map>
+#include "inspect/analyses/audit/variants.h"
 #include "inspect/report/kernel_names.h"
 #include "inspect/report/messages.h"
 
@@ -12,12 +14,6 @@ namespace {
 /// No card has been dropped before the fourth major release of CUDA after its first.
 constexpr unsigned majors_of_support = 4;
 
-struct KernelOnCard {
-  const Container* container;
-  const Kernel* kernel;
-  LoadResult result;
-};
-
 /// What became of the kernels of one name. Each container may have one.
 struct Record {
   Runs best = Runs::No;
@@ -25,21 +21,8 @@ struct Record {
 };
 using Records = std::unordered_map<std::string, Record>;
 
-bool launches(Runs runs) { return runs <= Runs::Jit; }
-
 std::string name_of(const KernelOnCard& loaded) {
-  return loaded.kernel != nullptr ? stable_name(loaded.kernel->name).name : "";
-}
-
-std::vector<KernelOnCard> load_all(const Build& build, const Machine& machine) {
-  std::vector<KernelOnCard> kernels;
-  for (const Container& container : build.containers) {
-    if (!container.is_launched() || container.vendor != machine.card.vendor) continue;
-    auto kernel = container.kernels.begin();
-    for (LoadResult& result : load(container, machine))
-      kernels.push_back({&container, *kernel++, std::move(result)});
-  }
-  return kernels;
+  return loaded.kernel.entry != nullptr ? stable_name(*loaded.kernel.entry->name).name : "";
 }
 
 Records records_of(std::span<const KernelOnCard> kernels) {
@@ -47,7 +30,7 @@ Records records_of(std::span<const KernelOnCard> kernels) {
   for (const KernelOnCard& loaded : kernels) {
     Record& record = records[name_of(loaded)];
     record.best = std::min(record.best, loaded.result.runs);
-    record.failures += launches(loaded.result.runs) ? 0 : 1;
+    record.failures += launches(loaded.result.runs) || loaded.is_optional ? 0 : 1;
   }
   return records;
 }
@@ -62,7 +45,8 @@ std::optional<Floor> floor_of(std::span<const KernelOnCard> kernels, const Card&
   std::optional<Floor> floor;
   for (const KernelOnCard& loaded : kernels) {
     const std::optional<Need>& need = loaded.result.need;
-    if (!launches(loaded.result.runs) || !need || !card.first_driver.release) continue;
+    if (!launches(loaded.result.runs) || loaded.is_optional || !need || !card.first_driver.release)
+      continue;
     if (!floor) floor = Floor{*card.first_driver.release};
     floor->release = std::max(floor->release, need->release.value_or(Version()));
     if (!need->release) floor->unknown = need->because;
@@ -78,10 +62,10 @@ class CardCheck {
     Machine machine = query.machine;
     if (machine.driver) driver_fault_ = driver_fault(machine.card, *machine.driver);
     if (driver_fault_) machine.driver.reset();
-    kernels_ = load_all(build, machine);
+    kernels_ = load_all(build.containers, machine);
     has_baseline_ = !baseline.files.empty();
     if (!has_baseline_) return;
-    const std::vector<KernelOnCard> earlier = load_all(baseline, machine);
+    const std::vector<KernelOnCard> earlier = load_all(baseline.containers, machine);
     if (card().vendor == Vendor::Nvidia) floor_ = floor_of(earlier, card());
     before_ = records_of(earlier);
     after_ = records_of(kernels_);
@@ -90,8 +74,9 @@ class CardCheck {
   std::optional<Verdict> decide() && {
     verdict_ = {.card = card().name, .target = card().target, .implied = !is_asked()};
     for (const KernelOnCard& loaded : kernels_) check_kernel(loaded);
-    verdict_.runs = worst();
-    if (verdict_.native + verdict_.jit + verdict_.unknown + verdict_.failing == 0)
+    const bool lacks_library = close_libraries();
+    verdict_.runs = lacks_library ? Runs::No : worst();
+    if (verdict_.native + verdict_.jit + verdict_.unknown + verdict_.failing == 0 && !lacks_library)
       add_nothing_runs();
     losses_.merge(own_losses_);
     if (is_reached() && !has_findings_) return std::nullopt;
@@ -132,6 +117,7 @@ class CardCheck {
     Finding finding = finding_in(*loaded.container, loaded.kernel, loaded.result.check);
     finding.target = card().target;
     finding.message = std::move(message);
+    finding.cause = loaded.result.cause;
     return finding;
   }
 
@@ -163,18 +149,81 @@ class CardCheck {
     add(std::move(finding));
   }
 
+  LibraryVerdict& verdict_for(const KernelOnCard& loaded) {
+    const Library& library = *loaded.container->library;
+    const auto [place, is_new] = library_indices_.try_emplace(&library, verdict_.libraries.size());
+    if (is_new) verdict_.libraries.push_back({library.path, library.member});
+    return verdict_.libraries[place->second];
+  }
+
+  /// Returns whether one has no code for the card, though its containers are waived.
+  bool close_libraries() {
+    bool any_fails = false;
+    for (const auto& [index, is_new] : waived_whole_) {
+      LibraryVerdict& library = verdict_.libraries[index];
+      if (library.failing > 0) continue;
+      const Status status = add({.check = Check::RunsOn,
+                                 .status = is_new ? Status::Failed : Status::Existing,
+                                 .message = "no kernel at all runs on the card",
+                                 .path = library.path,
+                                 .member = library.member,
+                                 .target = card().target,
+                                 .cause = Cause::NoCode});
+      if (status == Status::Waived) continue;
+      library.cause = Cause::NoCode;
+      any_fails = true;
+    }
+    for (LibraryVerdict& library : verdict_.libraries) {
+      library.runs = library.failing > 0 || library.native + library.jit + library.unknown == 0
+                         ? Runs::No
+                     : library.unknown > 0 ? Runs::Unknown
+                     : library.jit > 0     ? Runs::Jit
+                                           : Runs::Native;
+      verdict_.native += library.native;
+      verdict_.jit += library.jit;
+      verdict_.unknown += library.unknown;
+      verdict_.failing += library.failing;
+      verdict_.waived += library.waived;
+      verdict_.optional += library.optional;
+    }
+    return any_fails;
+  }
+
+  bool is_lost(const KernelOnCard& loaded) {
+    return has_baseline_ && launches(before_[name_of(loaded)].best) &&
+           !launches(after_[name_of(loaded)].best);
+  }
+
+  void add_optional(const KernelOnCard& loaded) {
+    if (!is_asked() || std::exchange(last_optional_, loaded.container) == loaded.container) return;
+    Finding finding = finding_about(loaded, launches(loaded.result.runs)
+                                                ? "the card has machine code for it elsewhere"
+                                                : loaded.result.why);
+    finding.check = Check::RunsOn;
+    finding.status = Status::Optional;
+    finding.cause.reset();
+    auditor_.add(std::move(finding));
+  }
+
   void check_kernel(const KernelOnCard& loaded) {
     const LoadResult& result = loaded.result;
+    LibraryVerdict& library = verdict_for(loaded);
+    if (loaded.is_optional && !is_lost(loaded)) {
+      ++library.optional;
+      return add_optional(loaded);
+    }
     if (launches(result.runs)) {
-      ++(result.runs == Runs::Native ? verdict_.native : verdict_.jit);
+      ++(result.runs == Runs::Native ? library.native : library.jit);
       if (auditor_.policy().no_regressions) compare(loaded);
     } else if (result.why.empty()) {
-      ++verdict_.unknown;
+      ++library.unknown;
     } else {
       const std::optional<Status> status = add_failure(loaded);
-      if (status == Status::Waived) ++verdict_.waived;
+      if (status == Status::Waived) ++library.waived;
       if (!status || status == Status::Waived) return;
-      ++(result.runs == Runs::No ? verdict_.failing : verdict_.unknown);
+      ++(result.runs == Runs::No ? library.failing : library.unknown);
+      if (result.cause && (!library.cause || result.cause < library.cause))
+        library.cause = result.cause;
       // Which driver it needs may be unknown, and yet be known to be newer than the baseline's.
       if (status == Status::Allowed && auditor_.policy().no_regressions &&
           exceeds_floor(result.need))
@@ -190,9 +239,8 @@ class CardCheck {
     bool ran_before = false;
     if (has_baseline_) {
       Record& before = before_[name_of(loaded)];
-      const bool is_lost = launches(before.best) && !launches(after_[name_of(loaded)].best);
       ran_before = launches(before.best);
-      if (!is_lost && before.failures > 0) {
+      if (!is_lost(loaded) && before.failures > 0) {
         --before.failures;
         finding.status = Status::Existing;
         ran_before = false;
@@ -202,7 +250,11 @@ class CardCheck {
     if (!is_asked() && !is_gated && !ran_before) return std::nullopt;
     if (ran_before) finding.message = "it ran in the baseline, but " + finding.message;
     if (auditor_.policy().waive_single_arch && finding.check == Check::RunsOn && !ran_before &&
-        loaded.container->has_one_architecture()) {
+        finding.cause != Cause::CannotLaunch && loaded.container->has_one_architecture()) {
+      if (finding.cause == Cause::NoCode) {
+        const Library* library = loaded.container->library.get();
+        waived_whole_[library_indices_.at(library)] |= finding.status == Status::Failed;
+      }
       finding.status = Status::Waived;
       finding.waiver = "the container is for one architecture";
     }
@@ -235,6 +287,10 @@ class CardCheck {
     if (driver_fault_) {
       finding.message = *driver_fault_;
       verdict_.runs = Runs::No;
+      for (LibraryVerdict& library : verdict_.libraries) {
+        library.runs = Runs::No;
+        library.failing += std::exchange(library.native, 0) + std::exchange(library.jit, 0);
+      }
       verdict_.failing += std::exchange(verdict_.native, 0) + std::exchange(verdict_.jit, 0);
     } else if (!card().first_driver.release) {
       finding.gap = Gap::Version;
@@ -263,6 +319,10 @@ class CardCheck {
   Records before_, after_;
   std::optional<Need> need_;
   Verdict verdict_;
+  std::unordered_map<const Library*, std::size_t> library_indices_;
+  /// The libraries with waived containers and no code for the card, and whether any of that is new.
+  std::map<std::size_t, bool> waived_whole_;
+  const Container* last_optional_ = nullptr;
 };
 
 }  // namespace

@@ -1,9 +1,12 @@
 #include "inspect/analyses/audit/containers.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "inspect/analyses/audit/vendors.h"
+#include "inspect/formats/hosts/sections.h"
 #include "inspect/report/places.h"
 #include "inspect/report/traits.h"
 #include "targets/names.h"
@@ -46,9 +49,9 @@ void finish(Container& container) {
   bool any_loadable = false;
   bool may_hide_kernels = false;
   for (Image& image : container.images) {
-    for (Image::Entry& entry : image.entries) {
-      const auto [found, is_new] = indices.try_emplace(entry.kernel->name, indices.size());
-      if (is_new) container.kernels.push_back(entry.kernel);
+    for (KernelEntry& entry : image.entries) {
+      const auto [found, is_new] = indices.try_emplace(*entry.name, indices.size());
+      if (is_new) container.kernels.push_back({&entry, image.object});
       entry.index = found->second;
     }
     if (image.is_machine_code()) (image.is_link_input() ? any_unlinked : any_linked) = true;
@@ -58,31 +61,83 @@ void finish(Container& container) {
   // PTX beside relocatable cubins is no more whole than they are.
   container.is_link_input = !any_loadable || (any_unlinked && !any_linked);
   may_hide_kernels |= std::ranges::none_of(container.images, &Image::listed);
-  if (container.kernels.empty() && may_hide_kernels) container.kernels.push_back(nullptr);
+  if (container.kernels.empty() && may_hide_kernels) container.kernels.emplace_back();
 }
 
-/// The innermost member of a zip that holds the image. Only its name tells that a member is a zip
-/// too.
-Text packed_file_of(const Object& image, const FileReport& file, const Places& places) {
-  for (const Object* member = places[image.id].member; member != nullptr;) {
-    const Place place = places[member->id];
-    if (place.parent == nullptr) return file.format == "zip" ? place.member_path() : std::nullopt;
-    const Text& name = place.parent->name;
-    if (name && (name->ends_with(".whl") || name->ends_with(".zip"))) return place.member_path();
-    member = places[place.parent->id].member;
+/// Gives each container its library. Bare GPU code has no host to tell its files apart, so all of
+/// it in one package is one library, as is all of it outside any.
+class Libraries {
+ public:
+  void set(Container& container, const Place& place) {
+    const FileReport& file = *container.file;
+    const bool is_packed = place.library != nullptr;
+    const Object* holder = place.member;
+    const std::string format = (holder != nullptr ? holder->format : file.format).value_or("");
+    const bool is_bare = place.section == nullptr && place.library == place.path &&
+                         format != "elf" && format != "pe" && format != "coff";
+    Known& known = known_[{is_bare && !is_packed ? nullptr : &file,
+                           is_bare ? Text() : container.packed_file, is_bare}];
+    if (!known.library)
+      known.library = std::make_shared<Library>(Library{file.path, container.packed_file});
+    const std::string path = container.packed_file.value_or(file.path);
+    if (path != known.last_path) {
+      known.is_vendors = is_vendors_library(known.last_path = path);
+      std::string& name = is_packed ? *known.library->member : known.library->path;
+      if (name != path) name = common_folder(name, path) + '*';
+    }
+    container.library = known.library;
+    container.is_vendors = known.is_vendors;
+    container.is_registered =
+        place.section != nullptr && holds_only_containers(place.section->name.value_or(""));
   }
-  return std::nullopt;
+
+ private:
+  struct Known {
+    std::shared_ptr<Library> library;
+    std::string last_path;
+    bool is_vendors = false;
+  };
+  std::map<std::tuple<const FileReport*, Text, bool>, Known> known_;
+};
+
+void mark_companions(std::vector<Container>& all) {
+  const auto stem_of = [](const Container& container) {
+    const std::string path = nested_path(container.file->path, container.member.value_or(""));
+    return path.substr(0, path.rfind('.'));
+  };
+  const auto is_file_of = [](const Container& container, Kind kind) {
+    return container.object->kind == kind && !container.object->location.section;
+  };
+  std::unordered_map<std::string, const Container*> cubins;
+  for (const Container& container : all) {
+    if (is_file_of(container, Kind::Cubin)) cubins.emplace(stem_of(container), &container);
+  }
+  for (Container& container : all) {
+    const auto cubin =
+        is_file_of(container, Kind::Ptx) ? cubins.find(stem_of(container)) : cubins.end();
+    if (cubin == cubins.end()) continue;
+    const std::vector<KernelEntry>& compiled = cubin->second->images.front().entries;
+    std::unordered_set<std::string_view> names;
+    for (const KernelEntry& entry : compiled) names.insert(*entry.name);
+    if (compiled.empty() ||
+        !std::ranges::all_of(container.images.front().entries,
+                             [&](const KernelEntry& entry) { return names.contains(*entry.name); }))
+      continue;
+    container.companion = compiled.front().facts->launch_shared_bytes
+                              ? Container::Companion::Unused
+                              : Container::Companion::Fallback;
+  }
 }
 
-void add_containers(const FileReport& file, std::vector<Container>& all) {
+void add_containers(const FileReport& file, KernelTable::ByObject entries, Libraries& libraries,
+                    std::vector<Container>& all) {
   const Places places(file);
   std::unordered_set<std::string_view> damaged;
   for (const Problem& problem : file.errors) {
     if (problem.object_id) damaged.insert(*problem.object_id);
   }
-  std::unordered_map<std::string_view, std::vector<Image::Entry>> entries;
   for (const Kernel& kernel : file.kernels) {
-    if (kernel.entry) entries[kernel.object_id].push_back({.kernel = &kernel});
+    if (kernel.entry) entries[kernel.object_id].push_back(KernelEntry::of(kernel));
   }
   // Indices into `all`, for each vendor and for none.
   std::array<std::unordered_map<const Object*, std::size_t>, 3> known;
@@ -93,8 +148,10 @@ void add_containers(const FileReport& file, std::vector<Container>& all) {
     const auto [index, is_new] =
         known[vendor ? static_cast<std::size_t>(*vendor) : 2].try_emplace(owner, all.size());
     if (is_new) {
-      all.push_back({&file, owner, places[object.id].member_path(),
-                     packed_file_of(object, file, places), vendor});
+      const Place place = places[object.id];
+      all.push_back({&file, owner, place.member_path(),
+                     place.library != nullptr ? Text(*place.library) : Text(), vendor});
+      libraries.set(all.back(), place);
     }
     const bool was_read =
         object.inspection == Inspection::Complete || object.inspection == Inspection::Partial;
@@ -113,21 +170,25 @@ bool Container::has_one_architecture() const {
   });
 }
 
-std::vector<Container> containers_of(std::span<const FileReport> files) {
+std::vector<Container> containers_of(std::span<const FileReport> files, KernelTable* table) {
   std::vector<Container> all;
-  for (const FileReport& file : files) add_containers(file, all);
+  Libraries libraries;
+  for (std::size_t i = 0; i < files.size(); ++i)
+    add_containers(files[i], table != nullptr ? table->take(i) : KernelTable::ByObject(), libraries,
+                   all);
+  mark_companions(all);
   std::ranges::for_each(all, finish);
   return all;
 }
 
-Finding finding_in(const Container& container, const Kernel* kernel, Check check) {
+Finding finding_in(const Container& container, KernelInImage kernel, Check check) {
   Finding finding{.check = check,
                   .path = container.file->path,
                   .member = container.member,
                   .object_id = container.object->id};
-  if (kernel != nullptr) {
-    finding.kernel_id = kernel->id;
-    finding.name = kernel->name;
+  if (kernel.entry != nullptr) {
+    finding.kernel_id = kernel.entry->id_in(*kernel.image);
+    finding.name = *kernel.entry->name;
   }
   return finding;
 }

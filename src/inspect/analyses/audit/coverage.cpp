@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "inspect/formats/amd/kpack.h"
 #include "inspect/report/gaps.h"
 #include "inspect/report/messages.h"
 #include "inspect/report/places.h"
@@ -37,7 +38,28 @@ Text why_unread(const Object& object) {
   return text("{}: its target is not known", to_string(object.kind));
 }
 
-bool check_file(const FileReport& file, std::string_view prefix, Auditor& auditor) {
+/// Such as librocblas, for lib/librocblas.so.5#0.
+std::string library_stem(std::string_view path) {
+  path.remove_prefix(path.find_last_of("/(") + 1);
+  return std::string(path.substr(0, path.find_first_of(".#)")));
+}
+
+/// The libraries whose code is in a kpack archive among the files.
+std::set<std::string> split_libraries(std::span<const FileReport> files) {
+  std::set<std::string> stems;
+  for (const FileReport& file : files) {
+    const Object* kpack = nullptr;
+    for (const Object& object : file.objects) {
+      if (object.kind == Kind::Kpack) kpack = &object;
+      if (kpack != nullptr && object.parent_id == kpack->id)
+        stems.insert(library_stem(object.name.value_or("")));
+    }
+  }
+  return stems;
+}
+
+bool check_file(const FileReport& file, const std::set<std::string>& split, std::string_view prefix,
+                Auditor& auditor) {
   const Places places(file);
   bool found = false;
   const auto add = [&](Gap gap, std::string_view message, const Text& id) {
@@ -49,6 +71,9 @@ bool check_file(const FileReport& file, std::string_view prefix, Auditor& audito
     found |= status != Status::Waived;
   };
   for (const Object& object : file.objects) {
+    if (object.kind == Kind::Section && object.name == kpack_reference &&
+        split.contains(library_stem(places[object.id].member_path().value_or(file.path))))
+      continue;
     if (const Text why = why_unread(object)) add(Gap::Unread, *why, object.id);
   }
   for (const Problem& problem : file.errors) {
@@ -116,7 +141,8 @@ std::set<Vendor> check_source(const Text& path, std::span<const FileReport> file
   std::map<std::pair<const FileReport*, Text>, Holding> shipped;
   for (const Container& container : containers) {
     whole.add(container, vendors);
-    if (container.packed_file || container.file->format == "ar")
+    // The vendors ship their device libraries for users to link.
+    if ((container.packed_file || container.file->format == "ar") && !container.is_vendors)
       shipped[{container.file, container.packed_file}].add(container, vendors);
   }
   if (whole.best != Holds::Kernels) {
@@ -137,7 +163,8 @@ std::set<Vendor> check_source(const Text& path, std::span<const FileReport> file
 
 bool check_reading(std::span<const FileReport> files, std::string_view prefix, Auditor& auditor) {
   bool found = false;
-  for (const FileReport& file : files) found |= check_file(file, prefix, auditor);
+  const std::set<std::string> split = split_libraries(files);
+  for (const FileReport& file : files) found |= check_file(file, split, prefix, auditor);
   return found;
 }
 

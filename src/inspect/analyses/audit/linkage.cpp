@@ -38,7 +38,7 @@ Linkage::Linkage(std::span<const Container> containers) {
       if (!image.is_link_input() && !container.is_link_input) continue;
       if (image.is_machine_code() && has_functions(image))
         offer_functions.insert(architecture_of(image));
-      for (const Image::Entry& entry : image.entries) unlinked_names.insert(entry.kernel->name);
+      for (const KernelEntry& entry : image.entries) unlinked_names.insert(*entry.name);
     }
   }
   for (const Container& container : containers) {
@@ -47,13 +47,17 @@ Linkage::Linkage(std::span<const Container> containers) {
       // Until it is linked, a kernel may call into any other link input.
       const bool may_call = image.is_link_input() ? offer_functions.contains(architecture_of(image))
                                                   : has_functions(image);
-      for (const auto& [index, kernel] : image.entries) {
-        if (may_call && has_stack_for_callees(*kernel)) callers_.insert(kernel);
-        if (!image.is_link_input() && unlinked_names.contains(kernel->name))
-          linked_.emplace(kernel->name, Linked{&container, kernel});
+      if (may_call) with_callees_.insert(&image);
+      for (const KernelEntry& entry : image.entries) {
+        if (!image.is_link_input() && unlinked_names.contains(*entry.name))
+          linked_.emplace(*entry.name, Linked{&container, entry.facts});
       }
     }
   }
+}
+
+bool Linkage::callees_may_spill(const Image& image, const Kernel& kernel) const {
+  return with_callees_.contains(&image) && has_stack_for_callees(kernel);
 }
 
 bool Linkage::is_superseded(const Container& container, const Image& image,

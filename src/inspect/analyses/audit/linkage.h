@@ -14,7 +14,7 @@ class Linkage {
 
   /// Whether the kernel may call a function that has a stack frame, and so may have spills that
   /// are in no count.
-  bool callees_may_spill(const Kernel& kernel) const { return callers_.contains(&kernel); }
+  bool callees_may_spill(const Image& image, const Kernel& kernel) const;
 
   /// Whether the file also has what a linker made of this kernel of a link input.
   bool is_superseded(const Container& container, const Image& image, const Kernel& kernel) const;
@@ -25,7 +25,7 @@ class Linkage {
     const Kernel* kernel;
   };
 
-  std::unordered_set<const Kernel*> callers_;
+  std::unordered_set<const Image*> with_callees_;
   std::unordered_multimap<std::string_view, Linked> linked_;  ///< Those named as a link input's.
 };
 

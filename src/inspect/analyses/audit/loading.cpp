@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "inspect/report/messages.h"
+#include "inspect/report/occupancy/occupancy.h"
 #include "inspect/report/order.h"
 
 namespace tilework::inspect::audit {
@@ -83,14 +84,15 @@ LoadResult too_new(const Need& need, const Machine& machine) {
 /// What becomes of a kernel that is in none of the images that the driver could load.
 LoadResult fate_of_the_rest(const Container& container, std::span<const Candidate> chosen,
                             const Machine& machine) {
-  if (chosen.empty()) return {.why = no_image(container, machine.card)};
+  if (chosen.empty()) return {.why = no_image(container, machine.card), .cause = Cause::NoVersion};
   for (const Candidate& candidate : chosen) {
     // SPIR-V is never opened, and is one module of the whole translation unit.
     if (candidate.image->object->kind == Kind::SpirV) return fate_in(candidate, machine);
     if (!candidate.image->listed) return {Runs::Unknown};
   }
   return {.why = text("the kernel is missing from {}, the image that the driver chooses",
-                      label_of(*chosen.front().image))};
+                      label_of(*chosen.front().image)),
+          .cause = Cause::NoVersion};
 }
 
 }  // namespace
@@ -114,9 +116,13 @@ std::vector<LoadResult> load(const Container& container, const Machine& machine)
   // The least that each kernel needs, since an older driver falls back on another image.
   std::vector<const Candidate*> least(container.kernels.size());
   std::vector<const Candidate*> loaded(container.kernels.size());
+  std::vector<const Kernel*> figures(container.kernels.size());
   for (const Candidate& candidate : candidates) {
-    for (const Image::Entry& entry : candidate.image->entries) {
-      if (is_best(candidate)) loaded[entry.index] = &candidate;
+    for (const KernelEntry& entry : candidate.image->entries) {
+      if (is_best(candidate)) {
+        loaded[entry.index] = &candidate;
+        figures[entry.index] = entry.facts;
+      }
       if (machine.require_native && !candidate.fit.native) continue;
       const Candidate*& best = least[entry.index];
       if (best == nullptr || (candidate.too_new == best->too_new && candidate.need < best->need))
@@ -133,6 +139,9 @@ std::vector<LoadResult> load(const Container& container, const Machine& machine)
                                               : has_image ? fate_in(*loaded[i], machine)
                                                           : rest);
     if (least[i] != nullptr && (has_image || needs_newer)) result.need = least[i]->need;
+    if (result.runs != Runs::Native) continue;
+    if (const Text fault = launch_fault(*figures[i], machine.card.target))
+      result = {.why = *fault, .need = result.need, .cause = Cause::CannotLaunch};
   }
   return results;
 }

@@ -17,6 +17,7 @@ struct LoadResult {
   /// Why it does not run, or is unknown. Empty if that is because its image could not be read.
   std::string why;
   std::optional<Need> need;  ///< Unset if no driver would run it.
+  std::optional<Cause> cause;
 };
 
 /// Whether no other image of the container suits the machine better. Among link inputs, a linker

@@ -10,7 +10,7 @@ namespace {
 
 Count shared_of(const Kernel& kernel) {
   if (!kernel.shared_bytes) return std::nullopt;
-  return *kernel.shared_bytes -
+  return kernel.launch_shared_bytes.value_or(0) + *kernel.shared_bytes -
          std::min(*kernel.shared_bytes, kernel.shared_reserved_bytes.value_or(0));
 }
 

@@ -103,12 +103,15 @@ void note_what_is_left_out(const Build& build, std::span<const CardQuery> questi
   std::uint64_t empty = 0;
   std::uint64_t foreign = 0;
   std::uint64_t spir_v = 0;
+  std::uint64_t unused = 0;
   for (const Container& container : build.containers) {
     const bool is_asked = std::ranges::any_of(questions, [&](const CardQuery& query) {
       return query.machine.card.vendor == container.vendor;
     });
     if (container.is_link_input) {
       ++link_inputs;
+    } else if (container.companion == Container::Companion::Unused) {
+      ++unused;
     } else if (container.kernels.empty()) {
       ++empty;
     } else if (!is_asked) {
@@ -119,6 +122,7 @@ void note_what_is_left_out(const Build& build, std::span<const CardQuery> questi
     }
   }
   auditor.note(link_inputs, "container", "of link inputs left out, since no driver loads those");
+  auditor.note(unused, "file", "of PTX left out, since Triton loads only the cubin beside it");
   auditor.note(empty, "container", "with no kernels left out");
   auditor.note(foreign, "container", "left out, since no card of that vendor is asked about");
   auditor.note(spir_v, "SPIR-V module", "not opened, and taken to have every kernel of the bundle");

@@ -14,7 +14,9 @@ constexpr auto check_words =
 constexpr auto gap_words = std::to_array<std::string_view>(
     {"damage", "unread", "no-code", "link-input", "uncompiled", "fact", "version", "unmatched"});
 constexpr auto status_words =
-    std::to_array<std::string_view>({"failed", "existing", "waived", "allowed"});
+    std::to_array<std::string_view>({"failed", "existing", "waived", "allowed", "optional"});
+constexpr auto cause_words =
+    std::to_array<std::string_view>({"no-code", "no-version", "cannot-launch"});
 constexpr auto runs_words = std::to_array<std::string_view>({"native", "jit", "unknown", "no"});
 
 std::size_t index_of(std::string_view word, std::span<const std::string_view> words,
@@ -29,6 +31,7 @@ std::size_t index_of(std::string_view word, std::span<const std::string_view> wo
 std::string_view to_string(Check check) { return check_words.at(static_cast<std::size_t>(check)); }
 std::string_view to_string(Gap gap) { return gap_words.at(static_cast<std::size_t>(gap)); }
 std::string_view to_string(Runs runs) { return runs_words.at(static_cast<std::size_t>(runs)); }
+std::string_view to_string(Cause cause) { return cause_words.at(static_cast<std::size_t>(cause)); }
 std::string_view to_string(Status status) {
   return status_words.at(static_cast<std::size_t>(status));
 }

@@ -62,7 +62,7 @@ Text shortfall_of(const Diff& diff) {
 Outcome outcome_of(const Diff& diff, const Filter& filter, const DiffOptions& asked) {
   OutcomeBuilder builder(filter, false);
   for (const DiffSide* side : {&diff.before, &diff.after}) {
-    for (const FileReport& file : side->files) builder.add(file);
+    for (const FileReport& file : side->files) builder.add(file, false);
   }
   Outcome outcome = builder.finish(diff.before.kernels + diff.after.kernels, diff.kernels.size());
   if (outcome.failed || asked.allow_partial) return outcome;

@@ -5,6 +5,7 @@
 
 #include "inspect/analyses/diff/completeness.h"
 #include "inspect/analyses/diff/facts.h"
+#include "inspect/analyses/diff/instructions.h"
 #include "inspect/analyses/matching.h"
 #include "inspect/report/gaps.h"
 #include "inspect/report/messages.h"
@@ -148,7 +149,9 @@ std::vector<FileReport> read_side(Paths paths, const Options& options) {
 
 Diff diff_reports(std::vector<FileReport> before, std::vector<FileReport> after,
                   const Filter& filter, const DiffOptions& asked) {
-  Diff diff{.before = side_of(std::move(before)), .after = side_of(std::move(after))};
+  Diff diff{.before = side_of(std::move(before)),
+            .after = side_of(std::move(after)),
+            .compares_code = asked.instructions};
   const Census old_census = census_of(diff.before);
   const Census new_census = census_of(diff.after);
   std::map<TargetKey, TargetDiff> targets = compare_targets(old_census, new_census);
@@ -158,7 +161,7 @@ Diff diff_reports(std::vector<FileReport> before, std::vector<FileReport> after,
     const TargetKey key = key_of(*(kernel.after ? pair.after : pair.before).kernel);
     TargetDiff& target = targets.at(key);
     if (kernel.before && kernel.after) {
-      kernel.changes = compare_kernels(*pair.before.kernel, *pair.after.kernel);
+      kernel.changes = compare_kernels(*pair.before.kernel, *pair.after.kernel, asked.instructions);
     } else {
       kernel.presence = kernel.after ? Presence::Added : Presence::Removed;
       kernel.whole_target = target.presence != Presence::Both;
@@ -177,10 +180,16 @@ Diff diff_reports(std::vector<FileReport> before, std::vector<FileReport> after,
 }
 
 Diff diff_files(Paths before, Paths after, const Options& options, const DiffOptions& asked) {
+  if (asked.instructions) {
+    require_binaries(before);
+    require_binaries(after);
+  }
   Options needed = options;
-  needed.kernels = true;
+  needed.kernels = needed.fingerprints = true;
   std::vector<FileReport> old_files = read_side(before, needed);
-  return diff_reports(std::move(old_files), read_side(after, needed), options.filter, asked);
+  Diff diff = diff_reports(std::move(old_files), read_side(after, needed), options.filter, asked);
+  if (asked.instructions) add_instructions(diff, before, after, options, asked.most_disassembled);
+  return diff;
 }
 
 }  // namespace tilework::inspect

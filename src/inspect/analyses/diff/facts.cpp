@@ -54,6 +54,7 @@ constexpr std::array rules = std::to_array<Rule>({
     {Fact::Agpr, "agpr", "AGPRs", Concern::Registers, of_registers<&Registers::agpr>},
     {Fact::Sgpr, "sgpr", "SGPRs", Concern::Registers, of_registers<&Registers::sgpr>},
     {Fact::SharedBytes, "shared_bytes", "shared", Concern::Shared, of_kernel<&Kernel::shared_bytes>},
+    {Fact::LaunchSharedBytes, "launch_shared_bytes", "dynamic shared", Concern::Shared, of_kernel<&Kernel::launch_shared_bytes>},
     {Fact::CodeBytes, "code_bytes", "code", Concern::Size, of_kernel<&Kernel::code_bytes>},
     {Fact::VirtualRegisters, "virtual_registers", "PTX registers", Concern::Other, virtual_registers},
     {Fact::ParameterBytes, "parameter_bytes", "parameter bytes", Concern::Other, of_kernel<&Kernel::parameter_bytes>},
@@ -62,10 +63,11 @@ constexpr std::array rules = std::to_array<Rule>({
     {Fact::Barriers, "barriers", "barriers", Concern::Other, of_kernel<&Kernel::barriers>},
     {Fact::RegisterLimit, "register_limit", "register limit", Concern::Other, of_registers<&Registers::limit>},
     {Fact::Launch, "launch", "launch", Concern::Other},
+    {Fact::Instructions, "instructions", "instructions", Concern::Other},
 });
 // clang-format on
 static_assert(std::ranges::is_sorted(rules, {}, &Rule::fact) &&
-              rules.size() == static_cast<std::size_t>(Fact::Launch) + 1);
+              rules.size() == static_cast<std::size_t>(Fact::Instructions) + 1);
 
 const Rule& rule_of(Fact fact) { return rules.at(static_cast<std::size_t>(fact)); }
 
@@ -107,8 +109,14 @@ Change compare(const Rule& rule, const Kernel& before, const Kernel& after) {
     case Fact::HiddenParameters: return compare_parameters(before, after, true);
     case Fact::Signature:
       if (before.name == after.name) return std::nullopt;
-      return stable_name(before.name).name == stable_name(after.name).name ? Change()
-                                                                           : Direction::Worse;
+      return without_lambda_numbers(stable_name(before.name).name) ==
+                     without_lambda_numbers(stable_name(after.name).name)
+                 ? Change()
+                 : Direction::Worse;
+    case Fact::Instructions:
+      return is_compiled(after.kind()) && before.fingerprint != after.fingerprint
+                 ? Direction::Neutral
+                 : Change();
     case Fact::Launch:
       return launch_terms(before.launch) == launch_terms(after.launch) ? Change()
                                                                        : Direction::Neutral;
@@ -118,11 +126,11 @@ Change compare(const Rule& rule, const Kernel& before, const Kernel& after) {
 
 }  // namespace
 
-std::vector<FactChange> compare_kernels(const Kernel& before, const Kernel& after) {
+std::vector<FactChange> compare_kernels(const Kernel& before, const Kernel& after, bool with_code) {
   std::vector<FactChange> changes;
   for (const Rule& rule : rules) {
     const Change direction = compare(rule, before, after);
-    if (!direction) continue;
+    if (!direction || (rule.fact == Fact::Instructions && !with_code)) continue;
     const auto value = [&](const Kernel& kernel) {
       return rule.read != nullptr ? rule.read(kernel) : std::nullopt;
     };

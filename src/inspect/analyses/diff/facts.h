@@ -11,7 +11,7 @@ inline const Kernel& latest_of(const KernelDiff& kernel, const Diff& diff) {
 }
 
 /// The worst first.
-std::vector<FactChange> compare_kernels(const Kernel& before, const Kernel& after);
+std::vector<FactChange> compare_kernels(const Kernel& before, const Kernel& after, bool with_code);
 
 /// The order of the result, from the worst.
 enum class Concern : std::uint8_t {

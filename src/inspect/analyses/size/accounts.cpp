@@ -19,6 +19,9 @@ std::uint64_t scaled(std::uint64_t amount, std::uint64_t part, std::uint64_t who
   return static_cast<std::uint64_t>(__uint128_t{amount} * part / whole);
 }
 
+/// Whether installing undoes its compression.
+bool is_packaging(const Object& object) { return holds_file(object) && !object.location.section; }
+
 struct Range {
   std::uint64_t start = 0, end = 0;
 
@@ -50,7 +53,7 @@ Piece measured(Piece piece, const Space& space, Range range) {
   piece.decoded = piece.unpacked = range.size();
   for (const Space* inner = &space; inner->outer != nullptr; inner = inner->outer) {
     range = {inner->outward(range.start), inner->outward(range.end)};
-    if (inner->container->kind != Kind::Member) piece.unpacked = range.size();
+    if (!is_packaging(*inner->container)) piece.unpacked = range.size();
   }
   piece.stored = range.size();
   return piece;
@@ -60,7 +63,7 @@ class Accountant {
  public:
   Accountant(const FileReport& file, std::unordered_map<std::string, Opened>& opened,
              Pieces& pieces)
-      : file_(file), opened_(opened), pieces_(pieces) {
+      : file_(file), opened_(opened), pieces_(pieces), places_(file) {
     for (const auto* objects : {&file.objects, &file.other_members}) {
       for (const Object& object : *objects)
         children_[object.parent_id ? *object.parent_id : std::string_view()].push_back(&object);
@@ -70,6 +73,7 @@ class Accountant {
   void run() {
     const bool searched = file_.discovery.coverage == Coverage::Complete || !file_.objects.empty();
     const Piece labels{.file = pieces_.places.number(file_.path),
+                       .library = pieces_.places.number(file_.path),
                        .purpose = searched ? Purpose::Host : Purpose::Unread};
     divide(children_[""], {}, {0, file_.size.value_or(0)}, labels, false);
   }
@@ -96,13 +100,21 @@ class Accountant {
     return claims;
   }
 
-  Piece labelled(Piece labels, const Object& object) const {
+  Piece labelled(Piece labels, const Object& object) {
     Names& names = pieces_.places;
     const std::string name = object.name.value_or("");
     if (object.kind == Kind::Member) {
-      labels.member = names.number(nested_path(names[labels.member], name));
+      const Place place = places_.add(object);
+      labels.member = names.number(*place.path);
+      if (place.library != nullptr)
+        labels.library = names.number(nested_path(file_.path, *place.library));
+    } else if (object.kind == Kind::Section && object.id.empty()) {
+      if (!file_.objects.empty()) labels.leftover = &Leftovers::host_debug;
     } else if (object.kind == Kind::Section) {
       labels.section = names.number(name);
+      if (is_left_by_linker(object,
+                            children_[object.parent_id ? *object.parent_id : std::string_view()]))
+        labels.leftover = &Leftovers::link_inputs;
     } else if (holds_gpu_code(object)) {
       labels.kind = names.number(to_string(object.kind));
       if (object.target) labels.target = names.number(*object.target);
@@ -137,7 +149,7 @@ class Accountant {
 
   void start_stream(Piece& labels, const Object& object) {
     if (object.compression == Compression::None) return;
-    const bool is_packed = object.kind == Kind::Member;
+    const bool is_packed = is_packaging(object);
     if (labels.stored_stream != 0 && (is_packed || labels.unpacked_stream != 0)) return;
     const std::uint32_t stream = pieces_.new_stream();
     if (labels.stored_stream == 0) labels.stored_stream = stream;
@@ -154,7 +166,7 @@ class Accountant {
     if (children == children_.end() || (is_compressed && decoded == 0))
       return add_whole(object, measured(labels, space, range));
 
-    const bool holds_payloads = object.kind != Kind::Member && object.kind != Kind::Section;
+    const bool holds_payloads = !holds_file(object) && object.kind != Kind::Section;
     if (!holds_payloads && !is_all_containers(object)) labels.purpose = Purpose::Host;
     if (is_compressed) {
       divide(children->second, {&space, &object, range}, {0, decoded}, labels, holds_payloads);
@@ -170,16 +182,18 @@ class Accountant {
 
   void add_whole(const Object& object, Piece piece) {
     const bool is_code = holds_gpu_code(object);
-    if (has_failed(object) || object.kind == Kind::Unknown || is_compiled(object.kind) ||
-        (!is_code && object.inspection != Inspection::Complete)) {
+    if (object.inspection == Inspection::NotSelected && !is_code) {
+      piece.purpose = object.kind == Kind::Member ? Purpose::Deleted : Purpose::Host;
+    } else if (has_failed(object) || object.kind == Kind::Unknown || is_compiled(object.kind) ||
+               (!is_code && object.inspection != Inspection::Complete)) {
       piece.purpose = Purpose::Unread;
-    } else if (is_code || object.kind == Kind::Member || object.kind == Kind::Host) {
+    } else if (is_code || holds_file(object) || object.kind == Kind::Host) {
       piece.purpose = is_code ? Purpose::Intermediate : Purpose::Host;
     }
     if (object.compression != Compression::None && object.inspection != Inspection::Malformed &&
         object.decoded_size && *object.decoded_size <= largest_believed) {
       piece.decoded = *object.decoded_size;
-      if (object.kind == Kind::Member) piece.unpacked = piece.decoded;
+      if (is_packaging(object)) piece.unpacked = piece.decoded;
     }
     if (piece.stored > 0 || piece.decoded > 0) pieces_.add(piece);
   }
@@ -195,6 +209,8 @@ class Accountant {
     for (const Share& share : opened.shares) {
       Piece piece = whole;
       piece.purpose = share.purpose;
+      if (share.is_strippable && piece.leftover == nullptr)
+        piece.leftover = &Leftovers::device_debug;
       if (share.kernel != Share::no_kernel) {
         piece.kernel = opened.kernel_names[share.kernel];
         piece.starts_kernel = share.kernel != std::exchange(last_kernel, share.kernel);
@@ -210,6 +226,7 @@ class Accountant {
   const FileReport& file_;
   std::unordered_map<std::string, Opened>& opened_;
   Pieces& pieces_;
+  Places places_;
   std::unordered_map<std::string_view, std::vector<const Object*>> children_;
 };
 

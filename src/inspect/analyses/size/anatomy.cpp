@@ -1,23 +1,16 @@
 #include "inspect/analyses/size/anatomy.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <unordered_map>
 
 #include "inspect/formats/amd/code_object.h"
 #include "inspect/formats/elf.h"
-#include "inspect/report/kernel_names.h"
 #include "inspect/report/traits.h"
 
 namespace tilework::inspect {
 namespace {
 
 constexpr std::string_view mercury_code = ".nv.capmerc.text.";
-
-/// A relocatable cubin's global, local, shared and reserved memory, which have a size and no bytes.
-constexpr std::array<std::uint32_t, 4> cuda_nobits{0x70000007, 0x70000009, 0x7000000a, 0x70000015};
 
 constexpr auto purposes_by_name = std::to_array<std::pair<std::string_view, Purpose>>({
     {".nv.constant", Purpose::Constants},
@@ -48,17 +41,25 @@ Purpose purpose_of(const Elf& elf, const ElfSection& section) {
   return section.is_writable() ? Purpose::Data : Purpose::Metadata;
 }
 
+/// ptxas writes .debug_frame whatever it is asked for.
+bool is_strippable(std::string_view name) {
+  for (const std::string_view prefix : {".nv.merc", ".rela", ".rel"}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  return (name.starts_with(".debug") || name.starts_with(".nv_debug")) &&
+         !name.starts_with(".debug_frame");
+}
+
 /// One share for each section. Bytes that several sections hold go to the first.
 std::vector<Share> share_by_section(const Elf& elf) {
   std::vector<Share> shares(elf.sections().size());
   std::vector<std::pair<std::uint64_t, std::uint32_t>> by_offset;
   for (const ElfSection& section : elf.sections()) {
-    if (section.type == SectionType::Null || section.type == SectionType::Nobits ||
-        std::ranges::count(cuda_nobits, static_cast<std::uint32_t>(section.type)) > 0 ||
-        !fits(section.offset, section.size, elf.region().size()))
+    if (!elf.is_stored(section) || !fits(section.offset, section.size, elf.region().size()))
       continue;
     by_offset.emplace_back(section.offset, section.index);
     shares[section.index].purpose = purpose_of(elf, section);
+    shares[section.index].is_strippable = is_strippable(elf.name_onwards(section).value_or(""));
   }
   if (!std::ranges::is_sorted(by_offset)) std::ranges::sort(by_offset);
   std::uint64_t taken = 0;
@@ -70,37 +71,10 @@ std::vector<Share> share_by_section(const Elf& elf) {
   return shares;
 }
 
-/// The end of the text if the word is not there. memmem takes linear time, whatever the word.
-std::size_t find_in(std::string_view whole, std::string_view word, std::size_t from) {
-  const void* found =
-      word.empty() ? nullptr
-                   : memmem(whole.data() + from, whole.size() - from, word.data(), word.size());
-  return found != nullptr ? static_cast<const char*>(found) - whole.data() : whole.size();
-}
-
-/// Leaves out what depends on the module: the function's number in its labels and its frame's name,
-/// and its own name, which holds a hash of the source if it has internal linkage.
-std::uint64_t hash_ptx(std::string_view code, std::string_view name) {
-  const std::array<std::string_view, 3> marks{"$L__BB", "__local_depot", name};
-  std::array<std::size_t, 3> next{};
-  for (std::size_t i = 0; i < marks.size(); ++i) next[i] = find_in(code, marks[i], 0);
-  std::uint64_t hash = 0;
-  for (std::size_t from = 0; from < code.size();) {
-    const std::size_t which = std::ranges::min_element(next) - next.begin();
-    hash = XXH3_64bits_withSeed(code.data() + from, next[which] - from, hash + which);
-    from = std::min(code.find_first_not_of("0123456789", next[which] + marks[which].size()),
-                    code.size());
-    for (std::size_t i = 0; i < marks.size(); ++i) {
-      if (next[i] < from) next[i] = find_in(code, marks[i], from);
-    }
-  }
-  return hash;
-}
-
 class Dissection {
  public:
   Dissection(const Region& region, std::string_view bytes, std::span<const Kernel> kernels)
-      : region_(region), bytes_(bytes), kernels_(kernels), fingerprints_(kernels.size()) {}
+      : region_(region), bytes_(bytes), kernels_(kernels) {}
 
   /// Each function has sections of its own, which point at the one that holds its code.
   void cubin() {
@@ -112,7 +86,6 @@ class Dissection {
       const Kernel& kernel = kernels_[i];
       if (!kernel.code_bytes) continue;
       shares_.at(kernel.location.section->index).kernel = i;
-      fingerprint(i, located(kernel.location));
       if (has_mercury) by_name.emplace(kernel.name, i);
     }
     for (const ElfSection& section : elf.sections()) {
@@ -139,7 +112,7 @@ class Dissection {
     std::unordered_map<std::string_view, std::uint32_t> by_symbol;
     for (std::uint32_t i = 0; i < kernels_.size(); ++i) {
       const Kernel& kernel = kernels_[i];
-      by_symbol.emplace(without_descriptor(kernel.symbol ? *kernel.symbol : kernel.name), i);
+      by_symbol.emplace(code_symbol_of(kernel), i);
       const Section* section = kernel.location.section.get();
       if (section != nullptr && section->index < elf.sections().size() &&
           elf.sections()[section->index].type == SectionType::Note)
@@ -156,12 +129,6 @@ class Dissection {
       const auto found = by_symbol.find(without_descriptor(name));
       if (found == by_symbol.end()) continue;
       claim(found->second, symbol.section, symbol.size);
-      const ElfSection& section = elf.sections()[symbol.section];
-      const std::uint64_t offset =
-          section.offset + symbol.value - (elf.header().relocatable ? 0 : section.address);
-      if (symbol.type != ElfSymbol::Type::Object && symbol.size > 0)
-        fingerprint(found->second,
-                    located({.offset = offset + region_.origin(), .size = symbol.size}));
     }
   }
 
@@ -169,23 +136,19 @@ class Dissection {
   void stretches(Purpose purpose) {
     shares_ = {{.purpose = purpose, .bytes = bytes_.size()}};
     for (std::uint32_t i = 0; i < kernels_.size(); ++i) {
-      const std::optional<std::string_view> code = located(kernels_[i].location);
-      claim(i, 0, code.value_or("").size());
-      if (code && purpose == Purpose::Ptx) {
-        const std::string& name = kernels_[i].name;
-        fingerprints_[i] =
-            hash_ptx(*code, stable_name(name).name == name ? std::string_view() : name);
-      }
-      if (purpose == Purpose::Intermediate) fingerprint(i, code);
+      const Location& place = kernels_[i].location;
+      if (fits(place.offset - region_.origin(), place.size, bytes_.size())) claim(i, 0, place.size);
     }
   }
 
-  Anatomy finish() {
+  std::vector<Share> finish() {
     std::uint64_t rest = bytes_.size();
     for (const Share& share : shares_) rest -= share.bytes;
     shares_.push_back({.bytes = rest});
     std::erase_if(shares_, [](const Share& share) { return share.bytes == 0; });
-    const auto key = [](const Share& share) { return std::pair(share.kernel, share.purpose); };
+    const auto key = [](const Share& share) {
+      return std::tuple(share.kernel, share.purpose, share.is_strippable);
+    };
     std::ranges::sort(shares_, {}, key);
     std::vector<Share> merged;
     std::uint32_t next_kernel = 0;
@@ -197,33 +160,17 @@ class Dissection {
     for (const Share& share : shares_) {
       reach(share.kernel);
       if (merged.empty() || key(merged.back()) != key(share))
-        merged.push_back({share.kernel, share.purpose});
+        merged.push_back({share.kernel, share.purpose, 0, share.is_strippable});
       merged.back().bytes += share.bytes;
     }
     reach(kernels_.size());
-    return {std::move(merged), std::move(fingerprints_)};
+    return merged;
   }
 
  private:
   static bool is_symbolic(const Elf& elf, const ElfSection& section) {
     return section.type == SectionType::Symbols || elf.name_starts_with(section, mercury_code) ||
            elf.name_starts_with(section, ".nv.merc.symtab");
-  }
-
-  static std::string_view without_descriptor(std::string_view symbol) {
-    if (symbol.ends_with(descriptor_suffix)) symbol.remove_suffix(descriptor_suffix.size());
-    return symbol;
-  }
-
-  std::optional<std::string_view> located(const Location& location) const {
-    const std::uint64_t offset = location.offset - region_.origin();
-    if (!fits(offset, location.size, bytes_.size())) return std::nullopt;
-    region_.quota().spend(location.size);
-    return bytes_.substr(offset, location.size);
-  }
-
-  void fingerprint(std::uint32_t kernel, std::optional<std::string_view> code) {
-    if (code) fingerprints_[kernel] = XXH3_64bits(code->data(), code->size());
   }
 
   void claim(std::uint32_t kernel, std::size_t from, std::uint64_t bytes) {
@@ -236,19 +183,18 @@ class Dissection {
   std::string_view bytes_;
   std::span<const Kernel> kernels_;
   std::vector<Share> shares_;
-  std::vector<std::optional<std::uint64_t>> fingerprints_;
 };
 
 }  // namespace
 
 std::string_view to_string(Purpose purpose) {
-  return std::array{"code",     "mercury", "constants",    "data",    "debug", "symbols",
-                    "metadata", "ptx",     "intermediate", "headers", "host",  "unread"}
+  return std::array{"code", "mercury",      "constants", "data", "debug",   "symbols", "metadata",
+                    "ptx",  "intermediate", "headers",   "host", "deleted", "unread"}
       .at(static_cast<std::size_t>(purpose));
 }
 
-Anatomy dissect(const Object& object, std::string_view bytes, std::span<const Kernel> kernels,
-                const Options& options) {
+std::vector<Share> dissect(const Object& object, std::string_view bytes,
+                           std::span<const Kernel> kernels, const Options& options) {
   const std::uint64_t origin = object.compression == Compression::None ? object.location.offset : 0;
   Quota quota(options, bytes.size());
   const Region region(std::make_shared<Storage>(bytes, origin),

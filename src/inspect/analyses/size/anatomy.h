@@ -18,6 +18,7 @@ enum class Purpose : std::uint8_t {
   Intermediate,
   Headers,
   Host,
+  Deleted,
   Unread,
 };
 
@@ -29,15 +30,11 @@ struct Share {
   std::uint32_t kernel = no_kernel;  ///< An index into the payload's kernels.
   Purpose purpose = Purpose::Headers;
   std::uint64_t bytes = 0;
+  bool is_strippable = false;
 };
 
-struct Anatomy {
-  std::vector<Share> shares;  ///< They add up to the payload, and each kernel has at least one.
-  /// For each kernel, a hash of its code, if that could be found.
-  std::vector<std::optional<std::uint64_t>> fingerprints;
-};
-
-Anatomy dissect(const Object& object, std::string_view bytes, std::span<const Kernel> kernels,
-                const Options& options);
+/// The shares add up to the payload, and each kernel has at least one.
+std::vector<Share> dissect(const Object& object, std::string_view bytes,
+                           std::span<const Kernel> kernels, const Options& options);
 
 }  // namespace tilework::inspect

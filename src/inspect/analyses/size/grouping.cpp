@@ -13,8 +13,8 @@
 namespace tilework::inspect {
 namespace {
 
-constexpr std::array<std::string_view, grouping_count> words{"file", "member", "section", "target",
-                                                             "kind", "part",   "family",  "kernel"};
+constexpr std::array<std::string_view, grouping_count> words{
+    "file", "member", "section", "target", "kind", "part", "family", "kernel", "library"};
 
 /// A name's number, or past all of those, the purpose of a piece that has no such name.
 using Key = std::uint64_t;
@@ -70,6 +70,7 @@ class Grouper {
     };
     switch (by) {
       case Grouping::File: return piece.file;
+      case Grouping::Library: return piece.library;
       case Grouping::Member: return either(piece.member, outside);
       case Grouping::Section: return either(piece.section, outside);
       case Grouping::Target:

@@ -25,11 +25,12 @@ class Names {
 
 struct Piece {
   /// In `Pieces::places`.
-  std::uint32_t file = 0, member = 0, section = 0, target = 0, kind = 0;
+  std::uint32_t file = 0, library = 0, member = 0, section = 0, target = 0, kind = 0;
   std::uint32_t kernel = 0;  ///< In `Pieces::kernels`.
   /// The outermost compressed stream that it is part of, as stored and once unpacked. 0 is none.
   std::uint32_t stored_stream = 0, unpacked_stream = 0;
   Purpose purpose = Purpose::Host;
+  Sizes Leftovers::* leftover = nullptr;  ///< Which kind it is, if no card loads it.
   bool starts_kernel = false;  ///< True for the first of a kernel's pieces, which are adjacent.
   std::uint64_t stored = 0, unpacked = 0, decoded = 0;
 };

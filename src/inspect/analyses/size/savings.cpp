@@ -57,7 +57,7 @@ std::vector<TargetSaving> find_target_savings(std::span<const FileReport> files,
   return savings;
 }
 
-std::vector<Duplicate> find_duplicates(std::vector<Copy> copies, const Pieces& pieces) {
+std::vector<Duplicate> find_duplicates(std::vector<Copy>& copies, const Pieces& pieces) {
   Names stable;
   std::vector<std::uint32_t> numbers(pieces.kernels.size());
   for (std::uint32_t i = 1; i < numbers.size(); ++i)
@@ -75,6 +75,49 @@ std::vector<Duplicate> find_duplicates(std::vector<Copy> copies, const Pieces& p
     return std::pair(duplicate.saving.stored, duplicate.saving.decoded);
   });
   return duplicates;
+}
+
+std::vector<EqualCode> find_equal_code(std::span<const Copy> copies, const Pieces& pieces) {
+  using Key = std::tuple<std::uint32_t, std::uint32_t, Kind, std::uint64_t>;
+  std::map<Key, std::vector<const Copy*>> groups;
+  for (const Copy& copy : copies) {
+    // What a link input calls is not yet in its code.
+    if (!copy.fingerprint || copy.relocatable || copy.piece_count == 0) continue;
+    std::vector<const Copy*>& group =
+        groups[{pieces.all()[copy.first_piece].library, copy.target, copy.kind, *copy.fingerprint}];
+    if (group.empty() || group.back()->stable_name != copy.stable_name) group.push_back(&copy);
+  }
+  std::vector<EqualCode> found;
+  for (const auto& [key, group] : groups) {
+    if (group.size() < 2) continue;
+    EqualCode& equal = found.emplace_back(EqualCode{.kind = group[0]->kind});
+    if (group[0]->target != Names::none) equal.target = pieces.places[group[0]->target];
+    std::vector<std::uint32_t> spare;
+    for (const Copy* copy : group) {
+      equal.names.push_back(pieces.kernels[copy->name]);
+      for (std::uint32_t i = 0; copy != group[0] && i < copy->piece_count; ++i)
+        spare.push_back(copy->first_piece + i);
+    }
+    std::ranges::sort(spare);
+    equal.saving = pieces.sum(spare);
+  }
+  std::ranges::stable_sort(found, std::greater{}, [](const EqualCode& equal) {
+    return std::pair(equal.saving.stored, equal.saving.decoded);
+  });
+  return found;
+}
+
+Leftovers find_leftovers(const Pieces& pieces) {
+  Leftovers leftovers;
+  for (const auto kind :
+       {&Leftovers::link_inputs, &Leftovers::device_debug, &Leftovers::host_debug}) {
+    std::vector<std::uint32_t> indices;
+    for (std::uint32_t i = 0; i < pieces.all().size(); ++i) {
+      if (pieces.all()[i].leftover == kind) indices.push_back(i);
+    }
+    leftovers.*kind = pieces.sum(indices);
+  }
+  return leftovers;
 }
 
 }  // namespace tilework::inspect

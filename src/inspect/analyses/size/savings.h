@@ -23,7 +23,11 @@ struct Copy {
 /// In the order of their names.
 std::vector<TargetSaving> find_target_savings(std::span<const FileReport> files, Pieces& pieces);
 
-/// The largest saving first.
-std::vector<Duplicate> find_duplicates(std::vector<Copy> copies, const Pieces& pieces);
+/// The largest saving first. This sorts the copies, and sets their stable names.
+std::vector<Duplicate> find_duplicates(std::vector<Copy>& copies, const Pieces& pieces);
+
+/// Among the first copies of each name, the largest saving first.
+std::vector<EqualCode> find_equal_code(std::span<const Copy> copies, const Pieces& pieces);
+Leftovers find_leftovers(const Pieces& pieces);
 
 }  // namespace tilework::inspect

@@ -21,7 +21,7 @@ class Measurement {
   Measurement(const Options& options, const SizeOptions& asked,
               std::optional<Recompressor> recompressor)
       : options_(options), asked_(asked), recompressor_(std::move(recompressor)) {
-    options_.kernels = true;
+    options_.kernels = options_.fingerprints = true;
   }
 
   SizeReport run(Paths paths) {
@@ -34,7 +34,9 @@ class Measurement {
     }
     visit_files(paths, options_, visitor);
     report_.targets = find_target_savings(report_.files, *pieces_);
-    report_.duplicates = find_duplicates(std::move(copies_), *pieces_);
+    report_.duplicates = find_duplicates(copies_, *pieces_);
+    report_.equal_code = find_equal_code(copies_, *pieces_);
+    report_.leftovers = find_leftovers(*pieces_);
     if (recompressor_) report_.compress_modes = recompressor_->results();
     report_.recompression = asked_.compress_modes;
     report_.pieces = pieces_;
@@ -44,25 +46,26 @@ class Measurement {
  private:
   std::function<void()> prepare(const Object& object, std::string_view bytes,
                                 std::span<const Kernel> kernels) {
-    Anatomy anatomy = dissect(object, bytes, kernels, options_);
+    std::vector<Share> shares = dissect(object, bytes, kernels, options_);
     const std::size_t file = report_.files.size();
     const std::optional<Recompressor::CodecSizes> tried =
         recompressor_ ? recompressor_->try_codecs(file, object, bytes) : std::nullopt;
-    std::vector<std::pair<std::string, std::string>> names;
+    std::vector<std::tuple<std::string, std::string, Count>> names;
     names.reserve(kernels.size());
-    for (const Kernel& kernel : kernels) names.emplace_back(kernel.name, kernel.id);
+    for (const Kernel& kernel : kernels)
+      names.emplace_back(kernel.name, kernel.id, kernel.fingerprint);
     return [this, file, tried, id = object.id, target = object.target, kind = object.kind,
-            relocatable = object.relocatable, anatomy = std::move(anatomy),
+            relocatable = object.relocatable, shares = std::move(shares),
             names = std::move(names)]() mutable {
       Opened& opened = opened_[id];
-      opened.shares = std::move(anatomy.shares);
+      opened.shares = std::move(shares);
       if (tried) tried_.emplace(id, *tried);
       first_copies_.emplace_back(&opened, copies_.size());
       const std::uint32_t target_number = target ? pieces_->places.number(*target) : Names::none;
-      for (std::size_t i = 0; i < names.size(); ++i) {
-        opened.kernel_names.push_back(pieces_->kernels.number(names[i].first));
+      for (auto& [name, kernel_id, fingerprint] : names) {
+        opened.kernel_names.push_back(pieces_->kernels.number(name));
         copies_.push_back({opened.kernel_names.back(), target_number, kind, relocatable,
-                           anatomy.fingerprints[i], file, std::move(names[i].second)});
+                           fingerprint, file, std::move(kernel_id)});
       }
     };
   }

@@ -68,7 +68,7 @@ bool looks_like_compressed_bundle(const Bytes& head) {
   const std::uint16_t version = head.u16(4);
   if (version < 1 || version > compressed_header_sizes.size()) return false;
   const std::string_view stream = head.view().substr(compressed_header_sizes[version - 1]);
-  return (head.u16(6) == method_zstd && stream.starts_with("\x28\xB5\x2F\xFD")) ||
+  return (head.u16(6) == method_zstd && stream.starts_with(zstd_magic)) ||
          (head.u16(6) == method_zlib && stream.starts_with('\x78'));
 }
 

@@ -8,6 +8,9 @@ namespace tilework::inspect {
 /// Lists a file of any kind, and returns the name of its format. Damage is recorded in `self`.
 std::string_view list_file(Part& self, const Region& region, Discovery& discovery);
 
+/// Whether a file that starts so holds GPU code, or is a host or an archive that may.
+bool may_hold_code(const Region& start);
+
 void list_elf(Part& self, const Region& region, Discovery& discovery);
 
 bool looks_like_pe(const Region& region, const Bytes& head);

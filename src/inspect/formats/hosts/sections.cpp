@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "inspect/formats/amd/bundle.h"
+#include "inspect/formats/amd/kpack.h"
 #include "inspect/formats/search.h"
 
 namespace tilework::inspect {
@@ -12,7 +13,15 @@ constexpr std::uint64_t smallest_container = 40;
 constexpr std::size_t longest_known_name = 32;
 
 /// In the order of preference among sections that share their bytes.
-enum class Role : std::uint8_t { Containers, LinkInputs, BundleEntry, Elsewhere, Data, Other };
+enum class Role : std::uint8_t {
+  Containers,
+  LinkInputs,
+  BundleEntry,
+  Elsewhere,
+  Data,
+  Debug,
+  Other
+};
 
 /// A PE image cuts names to eight bytes.
 constexpr std::array<std::pair<std::string_view, Role>, 9> known_names{{
@@ -23,7 +32,7 @@ constexpr std::array<std::pair<std::string_view, Role>, 9> known_names{{
     {"__nv_relfatbin", Role::LinkInputs},
     {"__nv_rel", Role::LinkInputs},
     {".llvm.offloading", Role::LinkInputs},
-    {".rocm_kpack_ref", Role::Elsewhere},
+    {kpack_reference, Role::Elsewhere},
     {".eh_frame", Role::Other},
 }};
 
@@ -34,7 +43,7 @@ Role role_of(const HostSection& section) {
     if (name == known) return role;
   }
   if (name.starts_with(bundle_magic)) return Role::BundleEntry;
-  if (name.starts_with(".debug") || name.starts_with(".zdebug")) return Role::Other;
+  if (name.starts_with(".debug") || name.starts_with(".zdebug")) return Role::Debug;
   return section.is_data ? Role::Data : Role::Other;
 }
 
@@ -49,6 +58,19 @@ struct NamedSection {
   Section section;
   std::string name;
 };
+
+/// It is not searched, and is noted only for its size. Neighbours become one.
+void add_debug(Part& host, const Region& section) {
+  Location* last = host.members.empty() ? nullptr : &host.members.back().object.location;
+  if (last != nullptr && last->offset + last->size == section.origin()) {
+    last->size += section.size();
+    return;
+  }
+  section.quota().spend(sizeof(Part));
+  host.members.push_back({.object = {.kind = Kind::Section,
+                                     .inspection = Inspection::NotSelected,
+                                     .location = section.location()}});
+}
 
 class SectionLister {
  public:
@@ -133,14 +155,16 @@ void list_sections(Part& self, const Region& region, std::span<const HostSection
     const Role role = role_of(section);
     const bool whole = fits(section.offset, section.size, region.size());
     if (section.size == 0 && role != Role::Elsewhere) continue;
-    if (role != Role::Other) {
+    if (role == Role::Debug && whole)
+      add_debug(self, region.part(section.offset, section.size, ""));
+    if (role < Role::Debug) {
       chosen.emplace_back(&section, role);
     } else if (!whole) {
       self.faults.push_back(
           {.message = text("section {} goes past the end of the file", section.index),
            .offset = section.header_offset});
     }
-    if (whole || role != Role::Other)
+    if (whole || role < Role::Debug)
       end = whole ? std::max(end, section.offset + section.size) : region.size();
   }
   std::ranges::stable_sort(chosen, {}, [](const auto& each) {

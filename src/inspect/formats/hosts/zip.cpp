@@ -32,7 +32,9 @@ Compression compression_of(std::uint16_t method) {
   switch (method) {
     case 0: return Compression::None;
     case 8: return Compression::Deflate;
+    case 12: return Compression::Bzip2;
     case 93: return Compression::Zstd;
+    case 95: return Compression::Xz;
     default: return Compression::Unknown;
   }
 }

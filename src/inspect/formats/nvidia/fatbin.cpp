@@ -94,7 +94,7 @@ void describe(Part& entry, const Bytes& header, const Region& region) {
     entry.limit(Inspection::Unsupported,
                 text("entries of kind {} are not known", *object.raw_kind));
   } else if ((flags & flag::opaque) != 0 || object.kind == Kind::LtoIr) {
-    entry.limit(Inspection::Opaque, "opaque, since NVIDIA does not publish the encoding");
+    entry.limit(Inspection::Opaque, std::string(opaque_reason));
   }
 }
 
@@ -214,6 +214,17 @@ bool is_debug_entry(const Object& entry) {
   return (entry.raw_flags.value_or(0) & flag::debug) != 0;
 }
 
+std::string zstd_entry(std::string header, std::string_view frame, std::uint64_t decoded_size) {
+  header.resize(round_up(header.size(), fatbin_alignment));
+  const std::uint64_t padded = round_up(frame.size(), fatbin_alignment);
+  put(header, field::flags, (Bytes(header).u64(field::flags) & ~flag::lz4) | flag::zstd);
+  put(header, field::header_size, static_cast<std::uint32_t>(header.size()));
+  put(header, field::padded_size, padded);
+  put(header, field::compressed_size, static_cast<std::uint32_t>(frame.size()));
+  put(header, field::decoded_size, decoded_size);
+  return header.append(frame).append(padded - frame.size(), '\0');
+}
+
 bool looks_like_fatbin(const Bytes& head) {
   return head.size() > container_header_size && head.view().starts_with(fatbin_magic) &&
          head.u16(4) == 1 && head.u16(6) == container_header_size &&
@@ -228,7 +239,7 @@ Taken list_fatbin(Part& self, const Region& region) {
             "its version is {} and its header has {} bytes, but 1 and {} are expected",
             header.u16(4), header.u16(6), container_header_size);
   }
-  const std::uint64_t stated = header.u64(8);
+  const std::uint64_t stated = header.u64(fatbin_size_field);
   const Region entries =
       region.part(header.size(), std::min(stated, region.size() - header.size()), "the entries");
   std::uint64_t next = 0;

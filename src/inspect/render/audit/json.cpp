@@ -10,12 +10,21 @@ static void append_json(TextBuffer& out, const OldestDriver& oldest) {
   Members{out}("cuda", oldest.cuda)("driver", oldest.driver)("because", oldest.because).close();
 }
 
+static void append_json(TextBuffer& out, const LibraryVerdict& library) {
+  Members json(out);
+  json("path", library.path)("member", library.member)("runs", library.runs)("cause",
+                                                                             library.cause);
+  json("native", library.native)("jit", library.jit)("unknown", library.unknown);
+  json("failing", library.failing)("waived", library.waived)("optional", library.optional).close();
+}
+
 static void append_json(TextBuffer& out, const Verdict& verdict) {
   Members json(out);
   json("card", verdict.card)("target", verdict.target)("implied", verdict.implied);
   json("runs", verdict.runs)("native", verdict.native)("jit", verdict.jit);
   json("unknown", verdict.unknown)("failing", verdict.failing)("waived", verdict.waived);
-  json("oldest_driver", verdict.oldest_driver).close();
+  json("oldest_driver", verdict.oldest_driver)("optional", verdict.optional);
+  json("libraries", verdict.libraries).close();
 }
 
 namespace {
@@ -28,7 +37,7 @@ void append_finding(TextBuffer& out, const Finding& finding, Demangler* demangle
   json.name(finding.name);
   if (demangler != nullptr) json("demangled", finding.name ? (*demangler)(*finding.name) : Text());
   json("target", finding.target)("value", finding.value)("limit", finding.limit);
-  json("baseline", finding.baseline)("waiver", finding.waiver).close();
+  json("baseline", finding.baseline)("waiver", finding.waiver)("cause", finding.cause).close();
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "inspect/report/demangle.h"
 #include "inspect/report/kernel_names.h"
 #include "inspect/report/messages.h"
+#include "inspect/report/places.h"
 
 namespace tilework::inspect::audit {
 namespace {
@@ -19,8 +20,18 @@ std::string cell(const Text& words) { return (words ? escaped(*words) : "-") + '
 std::string cell(Count number) { return (number ? std::to_string(*number) : "-") + '\t'; }
 std::string cell_if_any(std::uint64_t count) { return cell(count > 0 ? Count(count) : Count()); }
 
+constexpr std::array answers{"native", "via JIT", "unknown", "no"};
+constexpr std::array cause_words{"the library has no code for this card",
+                                 "these have no version for this card", "these cannot be launched"};
+
+std::string answer_of(const LibraryVerdict& library) {
+  if (library.cause == Cause::NoCode) return "no code";
+  if (library.failing > 0) return text("no ({})", library.failing);
+  if (library.runs == Runs::No && library.waived > 0) return "waived";
+  return answers.at(static_cast<std::size_t>(library.runs));
+}
+
 std::string verdict_row(const Verdict& verdict) {
-  constexpr std::array answers{"native", "via JIT", "unknown", "no"};
   const std::optional<OldestDriver>& oldest = verdict.oldest_driver;
   Text driver;
   if (oldest) driver = oldest->driver.value_or("unknown");
@@ -28,7 +39,8 @@ std::string verdict_row(const Verdict& verdict) {
   return cell(verdict.card == verdict.target ? Text() : verdict.card) + cell(verdict.target) +
          cell(Text(answers.at(static_cast<std::size_t>(verdict.runs)))) + cell(verdict.native) +
          cell(verdict.jit) + cell(verdict.failing) + cell_if_any(verdict.unknown) +
-         cell_if_any(verdict.waived) + cell(driver) + cell(oldest ? oldest->because : Text());
+         cell_if_any(verdict.waived) + cell_if_any(verdict.optional) + cell(driver) +
+         cell(oldest ? oldest->because : Text());
 }
 
 /// Findings that are told of under one heading.
@@ -40,12 +52,13 @@ bool is_per_card(const Finding& finding) {
 
 std::vector<Section> sections_of(const Result& result) {
   std::vector<Section> sections;
-  std::map<std::tuple<Status, Check, std::optional<Gap>, Text>, std::size_t> places;
+  std::map<std::tuple<Status, Check, std::optional<Gap>, Text, std::optional<Cause>>, std::size_t>
+      places;
   for (const Finding& finding : result.findings) {
-    const auto [place, is_new] =
-        places.try_emplace({finding.status, finding.check, finding.gap,
-                            is_per_card(finding) ? finding.target : Text()},
-                           sections.size());
+    const auto [place, is_new] = places.try_emplace(
+        {finding.status, finding.check, finding.gap, is_per_card(finding) ? finding.target : Text(),
+         finding.status == Status::Waived ? std::nullopt : finding.cause},
+        sections.size());
     if (is_new) sections.emplace_back();
     sections[place->second].push_back(&finding);
   }
@@ -59,12 +72,23 @@ class Printer {
 
   void print() {
     print_verdicts();
-    for (const Section& section : sections_of(result_)) print(section);
+    print_libraries();
+    for (const Section& section : sections_of(result_)) {
+      if (section.front()->status != Status::Optional || style_.all) print(section);
+    }
+    if (result_.count(Status::Optional) > 0 && !style_.all) {
+      start_paragraph();
+      print_wrapped(text("Optional kernels are variants for other cards, which the host code is "
+                         "taken not to launch; {} lists their containers.",
+                         option_name("all")),
+                    "");
+    }
     if (!result_.notes.empty()) start_paragraph();
     for (const std::string& note : result_.notes) print_wrapped("note: " + escaped(note), "");
     std::vector<std::string> parts;
     for (const Status status : statuses) {
-      if (const std::uint64_t count = result_.count(status); count > 0)
+      if (const std::uint64_t count = result_.count(status);
+          count > 0 && status != Status::Optional)
         parts.push_back(status == Status::Failed ? counted(count, "finding")
                                                  : text("{} {}", count, to_string(status)));
     }
@@ -102,11 +126,59 @@ class Printer {
                  {"FAIL", true, Shown::Always, 1},
                  {"UNKNOWN", true, Shown::IfAnyKnown, 1},
                  {"WAIVED", true, Shown::IfAnyKnown, 1},
+                 {"OPTIONAL", true, Shown::IfAnyKnown, 1},
                  {"OLDEST DRIVER", false, Shown::IfAnyKnown},
                  {"BECAUSE OF", false, Shown::IfAnyKnown}});
     for (const Verdict& verdict : result_.targets) table.add(verdict_row(verdict));
     start_paragraph();
     table.print(style_.width, write_);
+  }
+
+  /// A row for each library, those that fail first and then the largest, and a column for each
+  /// card.
+  void print_libraries() {
+    struct Row {
+      bool fails = false;
+      std::uint64_t kernels = 0;
+      std::vector<std::string> cells;
+    };
+    std::map<std::pair<std::string, Text>, Row> rows;
+    std::vector<TableColumn> columns;
+    for (const Verdict& verdict : result_.targets) {
+      if (verdict.implied) continue;
+      for (const LibraryVerdict& library : verdict.libraries) {
+        Row& row = rows[{library.path, library.member}];
+        row.fails |= library.runs > Runs::Jit;
+        row.kernels = std::max(row.kernels,
+                               library.native + library.jit + library.failing + library.optional);
+        row.cells.resize(result_.targets.size(), "-");
+        row.cells[columns.size()] = answer_of(library);
+      }
+      columns.push_back({escaped(verdict.card)});
+    }
+    if (rows.size() < 2) return;
+    std::string folder = common_folder(rows.begin()->first.first, rows.rbegin()->first.first);
+    std::vector<std::pair<std::string, Row>> order;
+    for (auto& [place, row] : rows) {
+      const std::string file = path_within(folder, place.first);
+      order.emplace_back(
+          place.second ? nested_path(result_.files.size() > 1 ? file : "", *place.second) : file,
+          std::move(row));
+    }
+    std::ranges::stable_sort(order, std::greater(), [](const auto& each) {
+      return std::pair(each.second.fails, each.second.kernels);
+    });
+    const std::size_t cards = columns.size();
+    columns.push_back({"LIBRARY"});
+    Table table(std::move(columns));
+    const std::size_t shown =
+        style_.all ? order.size() : std::min<std::uint64_t>(order.size(), style_.top);
+    for (const auto& [name, row] : std::span(order).first(shown))
+      table.add(join(std::span(row.cells).first(cards), "\t") + '\t' + cell(name));
+    start_paragraph();
+    table.print(style_.width, write_);
+    if (shown < order.size())
+      write_(text("... and {} more; see {}\n", order.size() - shown, option_name("all")));
   }
 
   /// The member, and the file unless it is the only one and the finding is about a part of it.
@@ -122,6 +194,8 @@ class Printer {
     if (is_per_card(first) && first.target) heading += ' ' + escaped(*first.target);
     const bool all_kernels =
         std::ranges::all_of(section, [](const Finding* f) { return f->name.has_value(); });
+    if (first.status == Status::Optional)
+      return heading + ", " + counted(section.size(), "container");
     heading += ", " + counted(section.size(), all_kernels ? "kernel" : "finding");
     if (is_per_card(first) && all_kernels) {
       std::set<std::pair<std::string_view, std::string_view>> containers;
@@ -129,6 +203,8 @@ class Printer {
         containers.emplace(*finding->path, *finding->object_id);
       heading += " in " + counted(containers.size(), "container");
     }
+    if (first.cause && first.status != Status::Waived)
+      heading += text("; {}", cause_words.at(static_cast<std::size_t>(*first.cause)));
     if (!first.gap) return heading;
     const std::string_view gap = to_string(*first.gap);
     return heading + (first.status == Status::Failed

@@ -1,6 +1,7 @@
 #include "inspect/render/json.h"
 
 #include "inspect/analyses/diff/facts.h"
+#include "inspect/render/diff/wording.h"
 #include "inspect/render/diff/writers.h"
 #include "inspect/report/kernel_names.h"
 #include "inspect/report/order.h"
@@ -11,6 +12,20 @@ void append_json(TextBuffer& out, const DiffCounts& counts) {
   Members json(out);
   json("added", counts.added)("removed", counts.removed)("changed", counts.changed);
   json("unchanged", counts.unchanged).close();
+}
+
+void append_json(TextBuffer& out, const InstructionMix& mix) {
+  Members json(out);
+  for (const auto& [key, label, count] : mix_counts) json(key, mix.*count);
+  json.close();
+}
+
+void append_json(TextBuffer& out, const InstructionHunk& hunk) {
+  Members{out}("old_start", hunk.before)("new_start", hunk.after)("lines", hunk.lines).close();
+}
+
+void append_json(TextBuffer& out, const InstructionDiff& code) {
+  Members{out}("old", code.before)("new", code.after)("hunks", code.hunks).close();
 }
 
 void append_json(TextBuffer& out, const TargetTotals& totals) {
@@ -90,6 +105,7 @@ class DiffWriter {
     out_ << ']';
     add_facts(json, "old", diff_.before, each.before);
     add_facts(json, "new", diff_.after, each.after);
+    json("instructions", each.instructions);
     json.close();
   }
 

@@ -72,18 +72,33 @@ std::string kernel_row(const KernelWords& words) {
                         join(words.changes, "<br>", change_text)});
 }
 
+/// No line can end the fence, since none has a backtick.
+std::string instructions_block(const KernelWords& words) {
+  if (words.instructions.empty()) return "";
+  std::string block = text("\n{} for {}\n\n```diff\n", code(words.name), code(words.target));
+  for (const char c : join(words.instructions, "\n"))
+    block += c == '`' ? "\\x60" : std::string(1, c);
+  return block + "\n```\n";
+}
+
 void append_kernels(std::string& out, const Diff& diff, Count top) {
   const std::span<const KernelDiff> listed = listed_kernels(diff);
   const std::span<const KernelDiff> shown = first_of(listed, top);
   if (!shown.empty()) out += "\n| Kernel | Target | Changes |\n|---|---|---|\n";
   KernelDescriber describe(diff);
   std::size_t left = listed.size();
+  std::string blocks;
   for (const KernelDiff& kernel : shown) {
-    const std::string line = kernel_row(describe(kernel));
-    if (out.size() + line.size() + last_line_bytes > most_bytes) break;
+    const KernelWords words = describe(kernel);
+    const std::string line = kernel_row(words);
+    const std::string block = instructions_block(words);
+    if (out.size() + blocks.size() + line.size() + block.size() + last_line_bytes > most_bytes)
+      break;
     out += line;
+    blocks += block;
     --left;
   }
+  out += blocks;
   if (left > 0) {
     out += text("\n{} of {} kernels are left out. The JSON lists them all.\n", left, listed.size());
   }

@@ -47,6 +47,7 @@ void write_kernels(const Diff& diff, std::span<const KernelDiff> kernels, Count 
     table.add(text("{}\t{}\t", words.target, words.name));
     for (const ChangeWords& change : words.changes) add_line(change.what, values_of(change));
     if (!words.place.empty()) add_line("in", words.place);
+    for (const std::string& line : words.instructions) add_line(line, "");
   }
   table.print(width, write);
 }

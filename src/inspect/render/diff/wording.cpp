@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t most_parameters = 4;
 constexpr std::size_t most_gaps = 5;
+constexpr std::size_t most_instructions = 60;
 constexpr std::size_t widest_value = 80;
 constexpr std::size_t widest_target = 48;
 constexpr std::string_view unknown = "unknown";
@@ -184,11 +185,38 @@ Lines changes_in(std::span<const FactChange> changes, const Kernel& before, cons
       lines.push_back(signature_words(before, after));
     } else if (change.fact == Fact::Launch) {
       add_launch(lines, before, after);
-    } else if (!is_echo(change, changes)) {
+    } else if (change.fact != Fact::Instructions && !is_echo(change, changes)) {
       lines.push_back(number_words(change, before, after));
     }
   }
   return lines;
+}
+
+void add_instructions(KernelWords& words, const InstructionDiff& code) {
+  std::size_t left_out = 0;
+  for (const InstructionHunk& hunk : code.hunks) {
+    if (words.instructions.size() < most_instructions)
+      words.instructions.push_back(text("@@ -{} +{} @@", hunk.before, hunk.after));
+    for (const std::string& line : hunk.lines) {
+      if (words.instructions.size() <= most_instructions) {
+        words.instructions.push_back(shortened(escaped(line), 2 * widest_value));
+      } else if (!line.starts_with(' ')) {
+        ++left_out;
+      }
+    }
+  }
+  if (left_out > 0)
+    words.instructions.push_back(text("@@ {} in the JSON @@", counted(left_out, "more change")));
+  if (code.hunks.empty())
+    words.changes.push_back({"the same instructions, but for registers, addresses or scheduling"});
+  for (const auto& [key, label, count] : mix_counts) {
+    const std::uint64_t before = code.before.*count;
+    const std::uint64_t after = code.after.*count;
+    if (before != after)
+      words.changes.push_back({std::string(label), decimal(before), decimal(after),
+                               difference(before, after, decimal)});
+  }
+  if (words.changes.empty()) words.changes.push_back({"other instructions, in the same mix"});
 }
 
 /// Of a kernel that only one side has.
@@ -228,6 +256,7 @@ KernelWords KernelDescriber::operator()(const KernelDiff& kernel) {
   }
   if (kernel.presence == Presence::Both) {
     words.changes = changes_in(kernel.changes, diff_.before[*kernel.before], latest);
+    if (kernel.instructions) add_instructions(words, *kernel.instructions);
   } else {
     ChangeWords& line = words.changes.emplace_back();
     line.what = presence_text(kernel.presence, kernel.uncertain);
@@ -276,7 +305,8 @@ std::string conclusion_of(const Diff& diff) {
   const std::string_view scope = partial ? " in what could be read" : "";
   if (diff.before.kernels + diff.after.kernels == 0) return "No kernels were compared.";
   if (diff.kernels.empty())
-    return text("No differences among {}{}.", counted(counts.unchanged, "kernel"), scope);
+    return text("No differences among {}{}.{}", counted(counts.unchanged, "kernel"), scope,
+                diff.compares_code ? " Their machine code is the same, byte for byte." : "");
   const std::size_t whole = diff.kernels.size() - listed_kernels(diff).size();
   return text("{} changed, {} added, {} removed and {} unchanged{}.{}",
               counted(counts.changed, "kernel"), counts.added, counts.removed, counts.unchanged,

@@ -15,7 +15,20 @@ struct KernelWords {
   std::string name, target;
   std::string place;  ///< The member or file. Empty if each side has only one with kernels.
   std::vector<ChangeWords> changes;
+  std::vector<std::string> instructions;  ///< The start of a unified diff.
 };
+
+struct MixCount {
+  std::string_view key, label;
+  std::uint64_t InstructionMix::* count;
+};
+inline constexpr auto mix_counts = std::to_array<MixCount>({
+    {"total", "instructions", &InstructionMix::total},
+    {"loads", "loads", &InstructionMix::loads},
+    {"stores", "stores", &InstructionMix::stores},
+    {"spills", "local accesses", &InstructionMix::spills},
+    {"tensor", "tensor-core ops", &InstructionMix::tensor},
+});
 
 class KernelDescriber {
  public:

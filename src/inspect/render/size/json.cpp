@@ -35,6 +35,16 @@ class JsonWriter {
       add_duplicate(item, duplicate, report);
     });
     json("omitted", report.duplicates.size() - shown.size());
+    const std::span equal = first_of(report.equal_code, top);
+    list(json, "equal_code", equal, [](Members& item, const EqualCode& each) {
+      add_sizes(item("names", each.names)("target", each.target)("kind", each.kind), each.saving);
+    });
+    Members savings(json.key("savings"));
+    for (const Saving& saving : other_savings(report)) {
+      Members item(savings.key(saving.key));
+      add_sizes(item, saving.size).close();
+    }
+    savings.close();
     if (report.recompression == Recompression::None) {
       json("compress_modes", Count());
     } else {

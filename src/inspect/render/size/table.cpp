@@ -3,6 +3,7 @@
 
 #include "inspect/render/size/writers.h"
 #include "inspect/render/table.h"
+#include "inspect/report/order.h"
 #include "support/options.h"
 #include "support/sizes.h"
 #include "support/text.h"
@@ -23,11 +24,15 @@ class TableWriter {
     Table tree =
         table({{"KERNELS", true, TableColumn::Shown::IfAnyKnown, 3},
                {to_upper(join(by, " / ", [](Grouping each) { return to_string(each); }))}});
+    const SizeGroup sum{.name = "total", .size = total.size, .kernels = total.kernels};
+    const bool is_overview = by.front() == Grouping::Library;
+    if (is_overview) add_rows(tree, sum, 0);
     for (const SizeGroup& child : total.children) add_rows(tree, child, 0);
-    add_rows(tree, {.name = "total", .size = total.size, .kernels = total.kernels}, 0);
+    if (!is_overview) add_rows(tree, sum, 0);
     tree.print(presentation_.width, write_);
     write_targets();
     write_duplicates();
+    write_others();
     write_modes();
     if (any_estimate_)
       write_("\n~ marks an estimate: a share of bytes that were compressed together.\n");
@@ -110,6 +115,27 @@ class TableWriter {
     if (shown < all.size())
       write_(text("and {} more; see {} or {}\n", all.size() - shown, option_name("top"),
                   option_name("json")));
+  }
+
+  void write_others() {
+    Table rows = table({{"WHAT"}});
+    bool any = false;
+    for (const Saving& saving : other_savings(report_)) {
+      if (saving.size.decoded == 0) continue;
+      any = true;
+      rows.add(text("{}{}\t", cells(saving.size), saving.words));
+    }
+    if (any) write_("\nThese could go too:\n");
+    rows.print(presentation_.width, write_);
+    if (report_.equal_code.empty()) return;
+    write_("\nKernels with equal code under different names:\n");
+    Table equal = table({{"NAMES", true}, {"TARGET"}, {"FIRST NAME"}});
+    for (const EqualCode& each :
+         first_of(report_.equal_code, presentation_.top.value_or(usual_duplicates))) {
+      equal.add(text("{}{}\t{}\t{}\t", cells(each.saving), each.names.size(),
+                     escaped(each.target.value_or("-")), escaped(demangle(each.names.front()))));
+    }
+    equal.print(presentation_.width, write_);
   }
 
   void write_modes() {

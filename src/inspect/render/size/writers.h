@@ -5,6 +5,14 @@
 
 namespace tilework::inspect {
 
+struct Saving {
+  std::string_view key, words;
+  Sizes size;
+};
+
+/// Besides targets, duplicates and compression.
+std::array<Saving, 4> other_savings(const SizeReport& report);
+
 void write_size_table(const SizeReport& report, std::span<const Grouping> by,
                       const SizeGroup& total, const SizePresentation& presentation,
                       const Write& write);

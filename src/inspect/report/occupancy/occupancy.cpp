@@ -107,7 +107,9 @@ void set_occupancy(Kernel& kernel, const Launch& launch) {
                 [](const std::string& line) { return line.starts_with(limitation_start); });
   if (!kernel.entry || !is_compiled(kernel.kind())) return;
 
-  const CapacityOrReason found = capacity_for(kernel, launch.dynamic_shared_bytes);
+  const std::uint64_t dynamic_shared =
+      kernel.launch_shared_bytes.value_or(launch.dynamic_shared_bytes);
+  const CapacityOrReason found = capacity_for(kernel, dynamic_shared);
   if (const auto* reason = std::get_if<std::string_view>(&found)) return explain(kernel, *reason);
   const auto& capacity = std::get<Capacity>(found);
   const auto [threads, basis] = choose_block(kernel, launch, capacity);
@@ -116,11 +118,31 @@ void set_occupancy(Kernel& kernel, const Launch& launch) {
 
   Occupancy& occupancy =
       kernel.occupancy.emplace(fill(capacity, static_cast<std::uint32_t>(*threads), basis));
-  occupancy.dynamic_shared_bytes = launch.dynamic_shared_bytes;
+  occupancy.dynamic_shared_bytes = dynamic_shared;
   if (*threads > kernel.launch.max_threads.value_or(most_block_threads)) {
     occupancy.warps = occupancy.blocks = 0;
     occupancy.limited_by = Limit::Bound;
   }
+}
+
+Text launch_fault(const Kernel& kernel, const std::string& target) {
+  if (!kernel.occupancy) return std::nullopt;
+  const Basis basis = kernel.occupancy->basis;
+  const std::uint64_t threads =
+      basis == Basis::Required || basis == Basis::Given ? kernel.occupancy->block_threads : 1;
+  Kernel on_card{.target = target,
+                 .representation = kernel.representation,
+                 .registers = kernel.registers,
+                 .shared_bytes = kernel.shared_bytes,
+                 .shared_reserved_bytes = kernel.shared_reserved_bytes,
+                 .barriers = kernel.barriers,
+                 .launch = kernel.launch};
+  set_occupancy(on_card, {threads, kernel.occupancy->dynamic_shared_bytes});
+  if (!on_card.occupancy || on_card.occupancy->blocks > 0) return std::nullopt;
+  const Limit limit = on_card.occupancy->limited_by;
+  if (limit == Limit::Shared) return "it needs more shared memory than the card gives a block";
+  if (limit == Limit::Bound) return text("a block of {} threads is over its launch bound", threads);
+  return text("a block of {} threads needs more {} than the card has", threads, to_string(limit));
 }
 
 }  // namespace tilework::inspect

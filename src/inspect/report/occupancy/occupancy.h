@@ -12,4 +12,8 @@ void check_launch(const Launch& launch);
 /// compiled entry point has none, its limitations say why.
 void set_occupancy(Kernel& kernel, const Launch& launch);
 
+/// Why not even one block fits on a card of this target, in the launch that its occupancy assumes.
+/// Where the block's size is only a guess, the smallest counts.
+Text launch_fault(const Kernel& kernel, const std::string& target);
+
 }  // namespace tilework::inspect

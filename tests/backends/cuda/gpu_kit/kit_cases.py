@@ -3,11 +3,13 @@
 import functools
 import math
 import shutil
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
 from tests.end_to_end.example_runs import EXAMPLE_RUNS
-from tests.harness import EXAMPLES, nvidia
+from tests.harness import EXAMPLES, TOOLKIT, nvidia
 from tests.ir.tile_cases import Case
 from tests.ir.tile_numbers import FLOATS, UNSIGNED_FLOATS, to_bits, width
 from tests.ir.tile_registry import CASES, built
@@ -155,6 +157,21 @@ def image(kind, target, version, in_fatbin, folder):
     return {"image": f"cases/{path.name}"}
 
 
+PRUNED = {"plain": [], "grouped": ["--concat"], "linked on the device": ["-rdc=true"]}
+
+
+def pruned(name, folder):
+    source, path = Path(__file__).with_name("pruned.cu"), folder / f"pruned_{name.split()[0]}"
+    codes = [f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in (120, 80, 90)]
+    with tempfile.TemporaryDirectory() as scratch:
+        parts = [f"{scratch}/{part}.o" for part in range(3)]
+        for number, part in enumerate(parts):
+            own = codes[:1] if number == 0 and "-rdc=true" not in PRUNED[name] else codes
+            nvidia("nvcc", "-c", f"-DPART={number}", *own, *PRUNED[name], source, "-o", part)
+        nvidia("nvcc", *codes, *parts, f"-L{TOOLKIT}/lib", "-o", path)
+    return {"program": f"cases/{path.name}"}
+
+
 def all_cases():
     """By name, which starts with a group: a function of the folder that takes its files."""
     bind = functools.partial
@@ -164,6 +181,7 @@ def all_cases():
         **{f"limit {name}": bind(limit, name) for name in LIMITS},
         **{f"undefined {name}": bind(undefined, name) for name in UNDEFINED},
         **{f"op {name}": bind(op, name) for name in CASES},
+        **{f"prune {name}": bind(pruned, name) for name in PRUNED},
         **{f"speed {name}": bind(timed_gemm, name) for name in ("gemm", "gemm_f16")},
         **{
             f"audit {holder} {kind} {target} PTX {version}": bind(

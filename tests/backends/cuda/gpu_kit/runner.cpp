@@ -63,6 +63,7 @@ class Runner {
 
   Row run(const Json& entry) const {
     if (entry.contains("skipped")) return {"skipped", entry["skipped"]};
+    if (entry.contains("program")) return prune(entry["program"]);
     if (!entry.contains("image") && !entry.contains("operations")) return compare(entry);
     if (!driver_) return {"skipped", "it needs a GPU"};
     return entry.contains("image") ? audit(entry["image"]) : time(entry);
@@ -136,6 +137,25 @@ class Runner {
     const double milliseconds = std::stod(gpu.process.output.substr(place + marker.size()));
     return {"noted", text("{:.3f} ms, {:.1f} TFLOP/s", milliseconds,
                           entry["operations"].get<double>() / milliseconds / 1e9)};
+  }
+
+  /// Whether a program that is pruned for this card still computes, with its modules loaded at once
+  /// and on demand. With no GPU, it must at least start.
+  Row prune(const std::string& program) const {
+    const TemporaryFolder folder;
+    const std::string small = folder.path() / "small";
+    const Outcome pruned = tilework("prune", {program, "-o", small},
+                                    {"--keep", driver_ ? driver_->architecture() : "H100"});
+    if (!pruned.ended_with(0)) return {"FAILED", pruned.complaint()};
+    const std::string libraries = "lib:" + environment("LD_LIBRARY_PATH").value_or("/nonexistent");
+    for (const char* loading : {"EAGER", "LAZY"}) {
+      const Outcome ran{run_process({"lib/loader", "--library-path", libraries, small}, time_limit,
+                                    {{"CUDA_MODULE_LOADING", loading}})};
+      if (!driver_ && ran.ended_with(1)) return {"skipped", "it starts, and needs a GPU"};
+      if (!ran.ended_with(0))
+        return {"FAILED", text("with {} loading, {}", loading, ran.complaint())};
+    }
+    return {"ok", text("{} bytes became {}", fs::file_size(program), fs::file_size(small))};
   }
 
   /// Whether `audit` says that the image runs here just if the driver loads it.

@@ -19,6 +19,7 @@ SAMPLE = [
     "op approximations-scalar",
     "limit an index*",
     "undefined shift*",
+    "prune plain",
     "speed gemm_f16",
     "audit * cubin sm_90 *",
     "audit * cubin sm_120 *",
@@ -64,7 +65,8 @@ def test_the_kit(kit, run, tmp_path):
     """It is one test so that the kit is made once, however the tests are shared out."""
     rehearsal = run("--rehearse", status=0)
     results = [result for result, _ in rehearsal.values()]
-    assert results == ["ok", "ok", "ok", "noted", "ok"] + ["skipped"] * 7
+    assert results == ["ok", "ok", "ok", "noted", "ok"] + ["skipped"] * 8
+    assert rehearsal["prune plain"][1] == "it starts, and needs a GPU"
 
     # The stand-in launches nothing and loads only bare cubins, and the table must notice both.
     rows = run(status=1)
@@ -74,6 +76,7 @@ def test_the_kit(kit, run, tmp_path):
     assert "it printed '', and the CPU 'Hello" in rows["example hello"][1]
     assert rows["op approximations-scalar"][0] == "DIFFERS"
     assert rows["limit an index out of range"][0] == "FAILED"
+    assert rows["prune plain"][0] == "FAILED"
     assert "shli i32" in rows["undefined shift by the width"][1]
     assert rows["speed gemm_f16"][1].endswith("TFLOP/s")
     assert {name[6:]: result for name, (result, _) in rows.items() if name[:5] == "audit"} == {

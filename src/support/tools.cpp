@@ -1,4 +1,4 @@
-#include "backends/cuda/tools.h"
+#include "support/tools.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include "support/error.h"
 #include "support/files.h"
 
-namespace tilework::cuda {
+namespace tilework {
 namespace {
 
 namespace fs = std::filesystem;
@@ -93,4 +93,4 @@ std::vector<fs::path> find_tools(const std::string& name, const char* variable) 
   return found;
 }
 
-}  // namespace tilework::cuda
+}  // namespace tilework
