@@ -80,6 +80,7 @@ struct Visitor {
   std::function<void(const Object& object, std::string_view bytes)> payload;
   /// Everything but the kernels.
   std::function<void(FileReport&& file)> end;
+  bool saves_memory = false;  ///< Payloads of over 32 MiB are decoded one at a time.
 };
 
 /// As read_files, in memory that does not grow with the number of kernels.

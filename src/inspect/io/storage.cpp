@@ -55,6 +55,8 @@ std::shared_ptr<Storage> Storage::open(const std::filesystem::path& path,
   return storage;
 }
 
+void Storage::expect(std::uint64_t size) { owned_.reserve(std::min(size, max_bytes_in_memory)); }
+
 void Storage::append(std::string_view data) {
   if (in_memory() && size_ + data.size() > max_bytes_in_memory) {
     std::string name = temporary_place() / "tilework-XXXXXX";

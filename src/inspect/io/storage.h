@@ -28,6 +28,8 @@ class Storage {
   static std::shared_ptr<Storage> open(const std::filesystem::path& path,
                                        std::uint64_t max_piped_bytes);
 
+  /// Says how much will be appended.
+  void expect(std::uint64_t size);
   void append(std::string_view data);
   std::uint64_t size() const { return size_; }
   bool holds(std::uint64_t offset, std::uint64_t size) const;

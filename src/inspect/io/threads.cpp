@@ -5,7 +5,6 @@
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
 
-#include <atomic>
 #include <vector>
 
 // Null unless the program runs under ThreadSanitizer.
@@ -54,27 +53,7 @@ class Fork {
   Edge forked_, joined_;
 };
 
-constexpr std::uint64_t smallest_share = std::uint64_t{32} << 20;
-constexpr std::uint64_t all_shares = std::uint64_t{192} << 20;
-std::atomic<std::uint64_t> shared_out = 0;
-
 }  // namespace
-
-MemoryShare::MemoryShare(std::uint64_t bytes) : bytes_(bytes < smallest_share ? 0 : bytes) {
-  for (std::uint64_t out = shared_out; bytes_ > 0; out = shared_out) {
-    if (out > 0 && out + bytes_ > all_shares) {
-      shared_out.wait(out);
-    } else if (shared_out.compare_exchange_strong(out, out + bytes_)) {
-      return;
-    }
-  }
-}
-
-MemoryShare::~MemoryShare() {
-  if (bytes_ == 0) return;
-  shared_out -= bytes_;
-  shared_out.notify_all();
-}
 
 void with_threads(int threads, const std::function<void()>& action) {
   const tbb::global_control allowance(tbb::global_control::max_allowed_parallelism,

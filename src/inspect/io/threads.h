@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 
 namespace tilework::inspect {
@@ -13,19 +12,6 @@ using IndexedStep = std::function<void(std::size_t)>;
 void with_threads(int threads, const std::function<void()>& action);
 
 void for_each_index(std::size_t count, const IndexedStep& step);
-
-/// A share of memory for one large payload, so that many threads do not each hold one at once. It
-/// waits for its turn, and any one share is granted if there is no other.
-class MemoryShare {
- public:
-  explicit MemoryShare(std::uint64_t bytes);
-  MemoryShare(const MemoryShare&) = delete;
-  MemoryShare& operator=(const MemoryShare&) = delete;
-  ~MemoryShare();
-
- private:
-  std::uint64_t bytes_;
-};
 
 /// Each index passes through all three. Only `work` overlaps with itself; the others go in order.
 struct Stages {

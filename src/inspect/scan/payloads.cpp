@@ -132,7 +132,8 @@ void PayloadQueue::read(Job& job) const {
   const Storage& storage = *job.source.storage;
   Location place = object.location;
   job.fault_container = place.container_id;
-  const MemoryShare share(*object.decoded_size);
+  std::unique_lock alone(large_payload_, std::defer_lock);
+  if (request_.visitor.saves_memory && *object.decoded_size > max_held_bytes) alone.lock();
   job.quota.check_interrupt();
   if (!storage.in_memory()) job.quota.count_read(place.size);
   std::string_view bytes = storage.read(

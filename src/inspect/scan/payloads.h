@@ -1,6 +1,7 @@
 // Decodes and parses payloads on every thread, and delivers the results in order.
 #pragma once
 
+#include <mutex>
 #include "inspect/io/storage.h"
 #include "inspect/report/selector.h"
 #include "inspect/scan/object_table.h"
@@ -46,6 +47,7 @@ class PayloadQueue {
   std::optional<TritonMetadata> triton_;
   std::vector<Waiting> waiting_;
   std::uint64_t held_bytes_ = 0;
+  mutable std::mutex large_payload_;
   std::atomic<bool> out_of_work_ = false;
 };
 

@@ -40,6 +40,7 @@ void Walker::decode(Opening& opening, const StoragePointer& storage) {
   Object& object = opening.part->object;
   Milestone reached;
   uLong crc = 0;
+  if (opening.decoded) opening.decoded->expect(*object.decoded_size);
   Digest md5(Digest::Algorithm::Md5);
   decode_stream(object.compression, Region(storage, object.location, opening.quota),
                 *object.decoded_size, [&](std::string_view piece, std::uint64_t consumed) {

@@ -103,7 +103,8 @@ std::vector<FileReport> read_compactly(const std::filesystem::path& path, const 
                      std::vector<Object>().swap(file.other_members);
                      if (!file.objects.empty()) malloc_trim(0);
                      files.push_back(std::move(file));
-                   }});
+                   },
+               .saves_memory = true});
   return files;
 }
 
