@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.end_to_end.docs.doc_commands")
+pytest.register_assert_rewrite("tests.end_to_end.docs.doc_commands", "tests.end_to_end.docs.tutorials")

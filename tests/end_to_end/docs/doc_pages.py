@@ -75,4 +75,5 @@ class Page:
 
 PATHS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PAGES = {page.name: page for page in map(Page, PATHS)}
-BLOCKS = [block for page in PAGES.values() for block in page.blocks()]
+# A tutorial's blocks depend on each other, so they are run together.
+BLOCKS = [b for page in PAGES.values() if "/tutorials/" not in page.name for b in page.blocks()]

@@ -13,7 +13,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -28,6 +27,7 @@ from tests.end_to_end.docs.doc_commands import (
 )
 from tests.end_to_end.docs.doc_files import supply
 from tests.end_to_end.docs.doc_pages import BLOCKS, PAGES
+from tests.end_to_end.docs.tutorials import enter
 from tests.harness import EXAMPLES, PROGRAM, ROOT
 from tests.inspect.samples import Samples
 
@@ -49,25 +49,14 @@ class Reader:
         command.parent.mkdir()
         command.symlink_to(PROGRAM)
         path = f"{command.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
-        self.env = tilework.env | {"PATH": path, "HOME": str(self.folder), "COLUMNS": "100"}
+        self.env = tilework.env | {"PATH": path, "HOME": str(self.folder)}
         # cuTile imports PyTorch if it can, which takes seconds, and only Triton's examples need it.
         (command.parent / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
         self.without_torch = self.env | {"PYTHONPATH": str(command.parent)}
 
     def enter(self, command):
         supply(self, command.text)
-        done = subprocess.run(
-            ["bash", "-o", "pipefail", "-c", command.text],
-            cwd=self.folder,
-            env=self.env if "triton" in command.text else self.without_torch,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            timeout=600,
-        )
-        assert done.returncode == command.status(), f"{command.text}\n{done.stdout}"
-        if command.output is not None:
-            assert_shows(command.output, done.stdout.replace(f"{self.folder}/", ""))
+        enter(command, self.folder, self.env if "triton" in command.text else self.without_torch)
 
     def save(self, block, name):
         supply(self, block.text)
