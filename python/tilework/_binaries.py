@@ -66,9 +66,15 @@ def inspect(
     hash: bool = False,
     **reading: Unpack[Reading],
 ) -> dict[str, Any]:
-    """The report of `tilework inspect --kernels --json`, or without `kernels` the inventory.
+    """Lists the GPU code in the files or folders at `paths`, as `tilework inspect --json` does.
 
-    A file that cannot be read raises Error. Damage inside one is a warning, and is in the report.
+    Damage inside a file gives a warning, and is recorded in the report.
+
+    - `kernels`: if false, lists only the containers and payloads, without opening them.
+    - `targets`: keeps only the code for these, such as "sm_90", "sm_1*" or "H100".
+    - `name`: keeps only kernels whose stored or demangled name contains this regular expression.
+    - `hash`: adds the SHA-256 of each file and payload.
+    - `reading`: the shared keywords, which the package's docstring lists.
     """
     options = _options(locals(), "targets")
     return _report_of_files(*_core.inspect(_paths(paths), options))
@@ -82,7 +88,17 @@ def size(
     html: _Path | None = None,
     **reading: Unpack[Reading],
 ) -> dict[str, Any]:
-    """Where every byte of the files goes, and what could be saved. `html` names a page to write."""
+    """Reports where every byte of the files at `paths` goes, and what could be saved.
+
+    Damage inside a file gives a warning, and is recorded in the report.
+
+    - `by`: how to nest the sizes, by any of "file", "member", "section", "target", "kind", "part",
+        "family", "kernel" and "library".
+    - `top`: the most rows in each list. The rest are merged into one.
+    - `compress_modes`: tries nvcc's compression settings on a "sample" of the code, or on "all".
+    - `html`: the path of a page to write, with a treemap and a table of kernels.
+    - `reading`: the shared keywords, which the package's docstring lists.
+    """
     options = _options(locals(), "by")
     return _report_of_files(*_core.size(_paths(paths), options))
 
@@ -128,10 +144,18 @@ def diff(
     instructions: bool = False,
     **reading: Unpack[Reading],
 ) -> dict[str, Any] | str:
-    """What changed in the kernels. Either side may be binaries, folders or saved reports.
+    """Reports what changed in the kernels from `old` to `new`.
 
-    Damage raises Error. So does code that could not be read, or having nothing to compare, unless
-    `allow_partial` is set.
+    Each side is a binary, a folder or a saved report, or a list of those. Damage raises `Error`.
+
+    - `markdown`: returns the text of a comment for a pull request, instead of a dict.
+    - `targets`, `kinds`, `name`: compare only the code for these targets, only these kinds of
+        payload (such as "cubin"), or only kernels whose name contains this regular expression.
+    - `top`: lists only this many kernels, the worst first.
+    - `allow_partial`: succeeds even if some code could not be read, or there is nothing to compare.
+        By default those raise `Error`.
+    - `instructions`: also shows changed machine code, which needs nvdisasm or llvm-objdump.
+    - `reading`: the shared keywords, which the package's docstring lists.
     """
     options = _options(locals(), "targets", "kinds")
     text, _, remarks = _core.diff(_paths(old), _paths(new), options)
@@ -161,7 +185,35 @@ def audit(
     allow_unknown: bool = False,
     **reading: Unpack[Reading],
 ) -> dict[str, Any]:
-    """Checks the files as the command does. A finding raises nothing: see the result's "passed"."""
+    """Checks that the GPU code at `paths` runs on given cards, and keeps to budgets.
+
+    A failed check raises nothing, so test the result's "passed".
+
+    Where the code must run:
+
+    - `runs_on`: cards or targets, such as "H100" or "gfx942".
+    - `driver`: the oldest NVIDIA driver to support, such as "12.4" or 550.
+    - `require_native`: code that the driver must compile does not count.
+    - `waive_single_arch`: a container for one architecture need not run on others.
+
+    Budgets:
+
+    - `max_registers`, `max_stack`: for each thread.
+    - `max_spills`, `max_code_size`, `max_shared` (static shared memory): for each kernel.
+    - `no_spills`: the same as `max_spills=0`.
+    - `min_occupancy`: in percent.
+    - `max_size`: for each file.
+    - `budgets`: a TOML file with any of these, and with rules and waivers for some kernels.
+
+    What fails:
+
+    - `baseline`: binaries or saved reports. Only regressions from them fail.
+    - `no_regressions`: nothing may be worse than in the baseline, even within budget.
+    - `allow`: kinds of unknown that are counted but pass, such as "unread" or "no-code".
+    - `allow_unknown`: allows every such kind but "damage".
+
+    `reading` stands for the shared keywords, which the package's docstring lists.
+    """
     options = _options(locals(), "runs_on", "allow")
     if isinstance(driver, int):
         options["driver"] = str(driver)
@@ -182,7 +234,9 @@ def prune(
 ) -> dict[str, Any]:
     """Copies a binary, a wheel or a folder with only the GPU code that the cards in `keep` load.
 
-    The input is never changed. If anything is wrong, this raises Error and writes nothing.
+    It reads `path`, which it never changes, writes `output`, and returns a report of what it
+    removed. If anything is wrong, it raises `Error` and writes nothing. `reading` stands for the
+    shared keywords, which the package's docstring lists.
     """
     options = _options(locals(), "keep")
     source, destination = _paths([path, output])

@@ -7,7 +7,11 @@ Kind = Literal["input", "usage", "unavailable", "interrupted"]
 
 
 class Diagnostic(NamedTuple):
-    """A message and its place. Parts of the place that do not apply are empty or 0."""
+    """A `message` and its place.
+
+    `severity` is "error", "warning" or "note". `line` and `column` count from 1 in `file`. Parts of
+    the place that do not apply are empty or 0.
+    """
 
     severity: Literal["error", "warning", "note"]
     message: str
@@ -17,7 +21,16 @@ class Diagnostic(NamedTuple):
 
 
 class Error(Exception):
-    """Any failure of Tilework's, a fault that the checker finds included."""
+    """Any failure of Tilework's, including a fault that the checker finds.
+
+    `diagnostics` is a tuple of `Diagnostic`. `kind` is one of:
+
+    - "input": a bad program or bad data, or a failed run-time check.
+    - "usage": a wrong request. An error for a wrong argument is also a `TypeError`, a `ValueError`
+        or an `OverflowError`.
+    - "unavailable": a missing tool or device.
+    - "interrupted": the work was cancelled.
+    """
 
     __module__ = "tilework"
 
@@ -52,6 +65,6 @@ class FailedAssertError(Error, RuntimeError):
 
 
 class TileworkWarning(UserWarning):
-    """What the command would print as a warning."""
+    """The category of every warning that Tilework gives."""
 
     __module__ = "tilework"

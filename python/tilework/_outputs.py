@@ -12,7 +12,11 @@ if TYPE_CHECKING:
 
 
 class ProfileEntry(NamedTuple):
-    """One operator, or several that were fused. With none, it is the copies between buffers."""
+    """The time of one operator, or of several that were fused.
+
+    `operators` names them, and is empty for the copies between buffers. `launches` and `seconds`
+    are for one run. The time is the median if the run was repeated.
+    """
 
     operators: list[str]
     launches: int
@@ -20,7 +24,15 @@ class ProfileEntry(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """Counts of tensors, then the first to differ and how it does. Those are empty if none does."""
+    """How a run's tensors compare with saved ones.
+
+    - `compared`: the number of tensors that were compared.
+    - `partial`: how many of those were saved only in part.
+    - `missing`: how many of the graph's tensors were not saved, or not computed.
+    - `differing`: how many differ.
+    - `first_tensor`, `difference`: the name of the first that differs, and how it does, in words.
+        Both are empty if none differs.
+    """
 
     compared: int
     partial: int
@@ -31,7 +43,17 @@ class Comparison(NamedTuple):
 
 
 class Outputs(dict[str, "NDArray[Any]"]):
-    """The outputs by name. Of the attributes, all but `seconds` are for TOSA graphs."""
+    """A dict of a run's outputs, as NumPy arrays. A graph's are in the graph's order.
+
+    bf16 and the 8-bit floats are `ml_dtypes` arrays, or float32 if that package is not installed.
+    `seconds` lists the time of each repeat. The other attributes are for graphs:
+
+    - `variables`: the variables as the run left them.
+    - `notes`: which inputs were quantised, and which outputs dequantised.
+    - `tensors`: with `tensors=True`, every tensor by name, in execution order.
+    - `profile`: with `profile=True`, a `ProfileEntry` for each fused group.
+    - `comparison`: with `compare`, a `Comparison`.
+    """
 
     __module__ = "tilework"
 

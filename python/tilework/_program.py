@@ -34,7 +34,22 @@ class CompileOptions(TypedDict, total=False):
 
 
 class Program:
-    """A program that has been read and analysed. Any number of threads may run it at once."""
+    """A kernel or a model that has been read and analysed. Get one from `load`.
+
+    Any number of threads may run it at once. Other threads keep running while it works, and may
+    fork. Signal handlers run within a tenth of a second, or once the current kernel has been
+    compiled. A handler that raises, as for Ctrl-C, ends the work with its exception.
+
+    The methods that compile take these keywords, as `options`:
+
+    - `gpu_arch`: such as "sm_90". By default it is that of CUDA device 0, or else "sm_120".
+    - `num_ctas`: a hint for the number of CTAs in a cluster.
+    - `bytecode_version`: "13.1" to "13.5". By default it is the oldest from 13.2 that the program
+        and the architecture allow.
+    - `checks`: if false, leaves out the run-time checks.
+    - `assume_aligned`: names of arrays that will be 16-byte aligned, and of integers that will be
+        multiples of 16.
+    """
 
     def __init__(self, native: _core.Program) -> None:
         if not isinstance(native, _core.Program):
@@ -45,13 +60,14 @@ class Program:
 
     @classmethod
     def from_basic(cls, source: str, name: str = "<source>") -> Program:
-        """`name` is the file name that diagnostics give."""
+        """Reads the BASIC text `source`. `name` is the file name that diagnostics give."""
         with passing(source=source, name=name):
             native = _core.Program.from_basic(source, name)
         return cls(native)
 
     @classmethod
     def from_bytecode(cls, code: bytes, name: str = "<bytecode>") -> Program:
+        """Reads the Tile IR bytecode `code`. `name` is the file name that diagnostics give."""
         require_types(code=code, name=name)
         return cls(_core.Program.from_bytecode(bytes(code), name))
 
@@ -64,7 +80,11 @@ class Program:
         level: Level | None = None,
         features: Sequence[str] = (),
     ) -> Program:
-        """`level` and `features` are as for `load`."""
+        """Reads `graph`, the bytes of a TOSA file. `name` is the file name that diagnostics give.
+
+        `level` and `features` are as for `load`. Only `load` finds the scales that `convert` saved
+        beside a file.
+        """
         require_types(graph=graph, name=name, level=level)
         return cls(_core.Program.from_tosa(bytes(graph), name, level, words("features", features)))
 
@@ -91,14 +111,38 @@ class Program:
         tolerance: float | None = None,
         **arrays: object,
     ) -> Outputs:
-        """Runs the program and returns its outputs. No array in host memory is changed.
+        """Runs the program and returns its outputs. What it prints goes to `sys.stdout`.
 
-        `inputs` are a graph's arrays in order, or a mapping, which is for names that cannot be
-        keywords or that an option has taken. The options are those of `tilework run`. To carry a
-        graph's state on, pass an earlier result's `variables`.
+        Give inputs by name, as `arrays`. The positional `inputs` are a graph's arrays in order, or
+        a dict for names that cannot be keywords, as in `run({"N%": 8}, A=a)`. The inputs of
+        bytecode are named `arg0`, `arg1` and so on.
 
-        With `device="cuda"`, an array in GPU memory is read and written in place, on `stream`.
-        One may be given for an output too.
+        An input is a number, a list, or an array from NumPy, PyTorch or any DLPack source. An array
+        in host memory is never changed. It is copied only if it is strided, has another type, or is
+        written by the program. Later runs never change an earlier result.
+
+        - `grid`: the blocks to launch, along up to three axes. By default it is derived.
+        - `kernel`: which kernel to run, if the bytecode has several.
+        - `random`: fills the inputs that are not given, from a fixed seed.
+        - `repeat`: how many times to launch, for timing.
+        - `check`: runs on the checker, which finds races and other faults.
+        - `max_steps`: with `check`, limits each block's operations and a WHILE_LOOP's iterations.
+        - `checks`: if false, leaves the run-time checks out of GPU code and graphs.
+        - `threads`: how many threads to use, by default one for each core.
+        - `cpu_features`: the newest instruction set to use, such as "avx2".
+        - `device`, `stream`: with "cuda", arrays in GPU memory are read and written in place, on
+            that stream. Such an array may be given for an output too.
+
+        For a graph:
+
+        - `variables`: the variables' starting values. Pass an earlier result's to carry state
+            forward. By default, every run starts from the model's initial values.
+        - `dequantize`: returns quantised outputs as float32.
+        - `tensors`, `profile`: fill the result's attributes of those names.
+        - `dump`: a folder in which to save every tensor.
+        - `compare`: the path of saved tensors. If one differs, this raises `ComparisonError`.
+        - `tolerance`: compared floats may differ by this times the larger of 1 and the saved
+            magnitude. The default is 0.
         """
         ordered: list[object] = []
         named: dict[str, object] = {}
@@ -146,30 +190,42 @@ class Program:
         return outputs
 
     def metadata(self, *, checks: bool = True) -> dict[str, Any]:
-        """What `tilework compile --meta` writes."""
+        """Returns what `tilework compile --meta` writes.
+
+        That is a kernel's parameters and shapes, or a graph's buffers, kernels and steps. `checks`
+        says whether it describes the code with run-time checks.
+        """
         require_types(checks=checks)
         metadata: dict[str, Any] = json.loads(self._native.metadata(checks=checks))
         return metadata
 
     def listing(self) -> str:
-        """What `tilework show` prints: a graph's operators, or else `ir_text()`."""
+        """Returns what `tilework show` prints: a graph's operators, or else `ir_text()`."""
         return self._native.listing().decode(errors="replace")
 
     def plan(
         self, *, checks: bool = True, kernel: str | None = None, cpu_features: str | None = None
     ) -> str:
-        """What `tilework show --plan` prints."""
+        """Returns what `tilework show --plan` prints: what the JIT does with each line.
+
+        `checks`, `kernel` and `cpu_features` are as for `run`.
+        """
         require_types(checks=checks, kernel=kernel, cpu_features=cpu_features)
         return self._native.plan(checks, kernel, cpu_features)
 
     def ir_text(self, **options: Unpack[CompileOptions]) -> str:
+        """Returns the Tile IR as text. The class's docstring lists the `options`."""
         return _compile(self._native.ir_text, options).decode(errors="replace")
 
     def bytecode(self, **options: Unpack[CompileOptions]) -> bytes:
+        """Returns Tile IR bytecode. The class's docstring lists the `options`."""
         return _compile(self._native.bytecode, options)
 
     def cubin(self, **options: Unpack[CompileOptions]) -> bytes:
-        """Needs tileiras, unless the result is in the cache."""
+        """Returns a cubin. The class's docstring lists the `options`.
+
+        It needs tileiras, unless the result is in the cache.
+        """
         return _compile(self._native.cubin, options)
 
     def compile_folder(
@@ -178,7 +234,11 @@ class Program:
         format: Literal["tilebc", "cubin"],
         **options: Unpack[CompileOptions],
     ) -> list[Path]:
-        """Writes a graph's kernels, constants and steps, and returns the kernels' paths."""
+        """Writes a graph's kernels, constants and steps in `folder`. Returns the kernels' paths.
+
+        For a graph, use this instead of `bytecode` or `cubin`. `format` is "tilebc" or "cubin", and
+        the class's docstring lists the `options`.
+        """
         if format not in ("tilebc", "cubin"):
             raise ArgumentValueError(f"the format is {format!r}, but must be 'tilebc' or 'cubin'")
         require_types(folder=folder)
@@ -207,10 +267,25 @@ class Program:
         license: str = "",
         model_version: str = "",
     ) -> dict[str, Any]:
-        """Writes a graph as an .mlpackage or an .mlmodel, and returns what `--meta` would write.
+        """Writes a graph as a Core ML model, and returns the metadata that `--meta` would write.
 
-        The options are those of `tilework compile`. `samples` is an array for the only input, or a
-        mapping from the inputs' names to arrays.
+        `path` ends in .mlpackage or .mlmodel. The keywords are the flags of `tilework compile`:
+
+        - `precision`: the tier. By default the model keeps the graph's own arithmetic. `exact`
+            means `precision="exact"`.
+        - `samples`: inputs to measure the error on, stacked along the first axis. Give an array for
+            the only input, or a mapping from the inputs' names to arrays.
+        - `max_error`: raises `Error`, and writes nothing, if any output's error is larger.
+        - `min_macos`: the oldest system to support.
+        - `strict`: if false, each range warning is a Python warning instead of an error.
+        - `test_kit`: a folder to write, with a script that checks the model on a Mac.
+        - `float_ports`: makes quantised inputs and outputs float32.
+        - `image`: makes each input of an image's shape take an image, with this order of channels.
+        - `image_scale`, `image_bias`: the input is pixel * scale + bias. Give one number, or one
+            for each channel.
+        - `labels`: makes a classifier with these classes.
+        - `batch_sizes`: the sizes that the first axis may have. The first is the default.
+        - `description`, `author`, `license`, `model_version`: what Xcode shows.
         """
         options: dict[str, object] = {
             "min_macos": min_macos,
@@ -249,11 +324,17 @@ def load(
     signature: str | None = None,
     batch: int | None = None,
 ) -> Program:
-    """Reads BASIC, Tile IR bytecode, a TFLite or Core ML model, a TOSA graph, or its desc.json.
+    """Reads the kernel or the model at `path`.
 
-    A graph is refused if it passes `level`, or needs a profile or extension not among `features`.
-    A TFLite model gives the integers of the runtime that it is to `match`, LiteRT by default. It
-    needs a `signature` if it has several, and `batch` is the size for a dynamic first dimension.
+    The file may be BASIC, Tile IR bytecode, Triton IR, CUDA Tile C++, a TFLite model, a Core ML
+    model that Tilework wrote, a TOSA graph, or the TOSA reference model's desc.json.
+
+    - `level`: refuses a graph that exceeds this TOSA level.
+    - `features`: refuses a graph that needs any other profile or extension than these, such as
+        "PRO-INT" and "EXT-INT16". By default all are allowed.
+    - `match`: the runtime whose integers a TFLite model gives, by default "litert".
+    - `signature`: which signature to use, if a TFLite model has several.
+    - `batch`: the size of a dynamic first dimension.
     """
     with passing(path=path, level=level, match=match, signature=signature, batch=batch):
         native = _core.Program.load(
@@ -263,6 +344,8 @@ def load(
 
 
 class CompilationResult(NamedTuple):
+    """The cubin's path, as `cubin_path`, and what `Program.metadata` returns, as `meta`."""
+
     cubin_path: str
     meta: dict[str, Any]
 
@@ -274,9 +357,10 @@ def compile_basic_to_cubin(
     array_size: int | None = None,
     num_ctas: int | None = None,
 ) -> CompilationResult:
-    """As the function of `cutile_basic`, where `array_size` has no effect either.
+    """Compiles the BASIC text `source`, as the function of this name in `cutile_basic` does.
 
-    The cubin is in a new temporary folder, which is the caller's to remove.
+    The cubin is in a new temporary folder, which you must remove. `gpu_arch` and `num_ctas` are as
+    for `Program.cubin`. `array_size` has no effect, as in `cutile_basic`.
     """
     import tempfile
 

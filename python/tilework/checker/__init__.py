@@ -1,4 +1,4 @@
-"""What the checker looks for in Triton and cuTile launches, and what it may let pass."""
+"""Settings and line counts for checked launches of Triton and cuTile kernels."""
 
 from ._options import configure
 from ._verdicts import LineCount, line_counts

@@ -25,12 +25,14 @@ def configure(
     baseline: str | os.PathLike[str] | None = None,
     schedules: int | None = None,
 ) -> None:
-    """Each that is not given comes from TILEWORK_REPORT, TILEWORK_BASELINE or TILEWORK_SCHEDULES.
+    """Sets the checker's options for this process and its children.
 
-    `report` names what to look for besides faults: any of "nan", "overflow" and "lines". `baseline`
-    is a file of known faults, which then raise nothing. `schedules` is how many interleavings of
-    its blocks a kernel that synchronises is also run in. This lasts for the process and its
-    children.
+    - `report`: what to look for besides faults: any of "nan", "overflow" and "lines".
+    - `baseline`: a file of known faults, which then raise nothing.
+    - `schedules`: how many other orders of blocks to try, for a kernel whose blocks synchronise.
+
+    An option that is not given comes from `TILEWORK_REPORT`, `TILEWORK_BASELINE` or
+    `TILEWORK_SCHEDULES`.
     """
     report = os.environ.get("TILEWORK_REPORT", "") if report is None else report
     names = report.replace(",", " ").split() if isinstance(report, str) else list(report)

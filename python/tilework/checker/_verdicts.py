@@ -19,7 +19,13 @@ Described = list[tuple[Diagnostic, str]]  # Each with its text.
 
 
 class LineCount(NamedTuple):
-    """What one line of a kernel has done, over all checked launches."""
+    """What one line of a kernel has done, over all checked launches.
+
+    - `file`, `line`, `source`: the line's place and its text.
+    - `runs`: how often it ran.
+    - `bytes_loaded`, `bytes_stored`, `flops`: its memory traffic and floating-point operations.
+    - `lanes`, `masked_lanes`: the lanes of its memory accesses, and how many were masked off.
+    """
 
     file: str
     line: int
@@ -39,7 +45,10 @@ advised: set[tuple[str, int]] = set()
 
 
 def line_counts() -> list[LineCount]:
-    """Since the last call, if "lines" are reported. Any that are left are printed at exit."""
+    """Returns what each line has done since the last call, if "lines" are being reported.
+
+    Counts that are never collected are printed at exit.
+    """
     taken = sorted(counts.values())
     counts.clear()
     return taken

@@ -38,17 +38,20 @@ def convert(
 ) -> Conversion:
     """Writes `model` to `output` as one TOSA graph with fixed shapes.
 
-    `model` is the path of a .tflite or .pt2 file, an ExportedProgram, or a Module in eval mode
-    with a tuple of `example_inputs`. `batch` is the size for a dynamic first dimension, 1 by
-    default; a Module is traced at that size, or at that of its examples. `match` and `signature`
-    are as for `tilework.load`.
+    `model` is the path of a .tflite or .pt2 file, an `ExportedProgram`, or a `Module` in eval mode.
+    The scales and zero points of quantised inputs and outputs go in a second file, whose name is
+    that of `output` with ".json" added.
 
-    `int8` quantises a float PyTorch model to the ranges that `calibration` brings about. That is
-    an array or .npy file for each input, or a mapping or .npz file with the inputs' names. Samples
-    lie along the first axis. Layers get 16 bits, and then floats unless `integers_only`, until each
-    output has a cosine of `min_cosine`, 0.99 by default, with the float model's.
-
-    The scales and zero points of quantised inputs and outputs go in `output` + ".json".
+    - `example_inputs`: for a `Module`, a tuple of inputs to trace it with.
+    - `batch`: the size of a dynamic first dimension, by default 1. A `Module` is traced at this
+        size, or else at that of its examples.
+    - `match`, `signature`: for a .tflite, as for `tilework.load`.
+    - `int8`: quantises a float PyTorch model.
+    - `calibration`: typical inputs for `int8`, stacked along the first axis. Give an array or a
+        .npy file for each input, or a mapping or a .npz file with the inputs' names.
+    - `min_cosine`: the cosine similarity with the float model that each output must reach, by
+        default 0.99. Layers get 16 bits, and then floats, until it does.
+    - `integers_only`: leaves no layer in floats.
     """
     path = Path(output)
     check_options(batch, int8, calibration is not None, min_cosine, integers_only)

@@ -8,14 +8,17 @@ from .. import _core
 
 
 class Quantization(NamedTuple):
-    """A stored integer q stands for scale * (q - zero_point)."""
+    """A stored integer q stands for `scale` * (q - `zero_point`)."""
 
     scale: float
     zero_point: int
 
 
 class Tensor(NamedTuple):
-    """An input or output of a converted model."""
+    """An input or output of a converted model, with its `name` and `shape`.
+
+    `dtype` is a name such as "i8" or "f32". `quantization` is None if the tensor has no scale.
+    """
 
     name: str
     shape: tuple[int, ...]
@@ -24,7 +27,12 @@ class Tensor(NamedTuple):
 
 
 class Accuracy(NamedTuple):
-    """How a quantised model compares with the float one, on the calibration data."""
+    """How a quantised model compares with the float one, on the calibration data.
+
+    - `cosines`: the cosine similarity of each output.
+    - `losses`: each layer's relative error in 8 bits, the worst first.
+    - `in_16_bits`, `in_float`: the layers that were given 16 bits, and those left in floats.
+    """
 
     cosines: dict[str, float]  # For each output.
     losses: dict[str, float]  # The error of each layer in 8 bits, as a share of its spread.
@@ -39,12 +47,17 @@ class _Written(NamedTuple):
 
 
 class Conversion(_Written):
-    """A file that has been written, with its inputs and outputs in the source model's order."""
+    """A TOSA file that has been written at `path`.
+
+    `inputs` and `outputs` are tuples of `Tensor`, in the source model's order. `accuracy` is an
+    `Accuracy` if `int8` was given, and otherwise None.
+    """
 
     accuracy: Accuracy | None = None
 
     @property
     def quantized(self) -> bool:
+        """Whether any input or output has a scale."""
         return any(tensor.quantization for tensor in self.inputs + self.outputs)
 
 

@@ -30,11 +30,14 @@ def launch(
     max_steps: int | None = None,
     programmatic_dependent_launch: bool = False,
 ) -> None:
-    """As `cuda.tile.launch`, but on arrays in host memory, which it changes in place.
+    """Runs `kernel` on `grid` with `args`, as `cuda.tile.launch` does, but on the CPU.
 
-    It returns when the kernel has finished. That satisfies any `stream`, and either value of
-    `programmatic_dependent_launch`. `check` chooses the checker, and `max_steps` limits the
-    operations that one block may run there. `threads` is for the JIT.
+    The arrays are in host memory, and are changed in place. It returns when the kernel has
+    finished, so `stream` and `programmatic_dependent_launch` have no effect.
+
+    - `check`: runs on the checker.
+    - `max_steps`: with `check`, limits the operations that one block may run.
+    - `threads`: how many threads the JIT uses, by default one for each core.
     """
     __tracebackhide__ = True
     if check and not options.is_read:

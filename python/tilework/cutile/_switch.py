@@ -14,8 +14,10 @@ from ._launch import launch
 def enable(check: bool = False, arch: str | None = None) -> None:
     """Sends `cuda.tile.launch` to the CPU, and gives PyTorch a stand-in for its `cuda` device.
 
-    `check` chooses the checker. `arch` is the GPU to stand in for: by default TILEWORK_CUTILE_ARCH,
-    else sm_120. This lasts for the process and its children. Call it again to change either choice.
+    This lasts for the process and its children. Call it again to change an option.
+
+    - `check`: runs every launch on the checker.
+    - `arch`: the GPU to stand in for. By default it is `TILEWORK_CUTILE_ARCH`, or else "sm_120".
     """
     was_on = settings.cutile.enabled
     _switch.turn_on(settings.cutile, check, arch, _patch)

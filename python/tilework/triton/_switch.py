@@ -14,9 +14,12 @@ OLDEST_RELEASE = (3, 8)
 def enable(check: bool = False, arch: str | None = None, all_configs: bool | None = None) -> None:
     """Sends Triton's launches to the CPU, and gives PyTorch a stand-in for its `cuda` device.
 
-    `check` chooses the checker. `arch` is the GPU to stand in for: by default TILEWORK_TRITON_ARCH,
-    else sm_120. With `all_configs`, or TILEWORK_TRITON_CONFIGS=all, the autotuner runs every
-    configuration once. This lasts for the process and its children, and may be called again.
+    This lasts for the process and its children. Call it again to change an option.
+
+    - `check`: runs every launch on the checker.
+    - `arch`: the GPU to stand in for. By default it is `TILEWORK_TRITON_ARCH`, or else "sm_120".
+    - `all_configs`: makes the autotuner run every configuration once. `TILEWORK_TRITON_CONFIGS=all`
+        does the same.
     """
     if all_configs is None:
         configs = os.environ.get("TILEWORK_TRITON_CONFIGS") or "first"

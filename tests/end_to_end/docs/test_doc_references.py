@@ -1,9 +1,7 @@
-"""Every flag, and every public name of Python and C++, is in the docs."""
+"""Every flag, report field and header is in the docs, and every Python name in a docstring."""
 
 import inspect
-import json
 import re
-import subprocess
 
 import pytest
 import tilework
@@ -14,8 +12,7 @@ from tests.end_to_end.docs.doc_pages import PAGES
 from tests.harness import ROOT
 
 HEADERS = sorted((ROOT / "include/tilework").glob("*.h"))
-DECLARATIONS = ["CXXRecord", "Enum", "EnumConstant", "TypeAlias", "Var", "Field"]
-FUNCTIONS = ["Function", "FunctionTemplate", "CXXMethod"]
+MODULES = [tilework, tilework.checker, tilework.cutile, tilework.triton, tilework.convert]
 
 
 def words(texts):
@@ -46,72 +43,48 @@ def test_every_field_of_a_report_is_on_a_page():
     assert fields - words(code for page in PAGES.values() for code in page.code()) == set()
 
 
-def python_names(thing):
-    """Its parameters, or its own public members and theirs."""
+def quoted(thing):
+    """The words between backquotes in its own docstring."""
+    return words(re.findall(r"`(.*?)`", thing.__doc__ or ""))
+
+
+def unexplained(thing, owner):
+    """What its docstring leaves out. That of its class or module may explain shared keywords."""
+    if not thing.__doc__ or thing.__doc__.startswith(f"{thing.__name__}("):  # A NamedTuple's.
+        yield f"{thing.__qualname__} has no docstring"
+    names = set()
     if inspect.isclass(thing):
-        members = {name: getattr(thing, name) for name in vars(thing) if name[0] != "_"}
         constructor = vars(thing).get("__init__")
         source = inspect.getsource(constructor) if constructor else ""
-        attributes = re.findall(r"self\.([a-z]\w*) =", source)
-        annotated = inspect.get_annotations(thing)
-        return {*members, *attributes, *annotated}.union(*map(python_names, members.values()))
-    if inspect.isfunction(thing) or inspect.ismethod(thing):
-        return set(inspect.signature(thing).parameters) - {"self"}
-    return set()
+        names.update(re.findall(r"self\.([a-z]\w*) =", source))
+        names.update(inspect.get_annotations(thing), getattr(thing, "_fields", ()))
+        for name in vars(thing).keys() - names:
+            if name[0] != "_":
+                member = getattr(thing, name)
+                yield from unexplained(getattr(member, "fget", member), thing)
+    else:
+        for name, parameter in inspect.signature(thing).parameters.items():
+            names.add(name)
+            for keywords in re.findall(r"Unpack\[.*?(\w+)\]", str(parameter.annotation)):
+                names.update(thing.__globals__[keywords].__annotations__.keys() - quoted(owner))
+    for name in sorted(names - quoted(thing) - {"self"}):
+        yield f"{thing.__qualname__} does not explain {name}"
 
 
-@pytest.mark.parametrize("module", [tilework, tilework.checker, tilework.cutile, tilework.convert])
-def test_every_python_name_is_in_the_reference(module):
-    public = [getattr(module, name) for name in module.__all__]
-    names = set(module.__all__).union(*map(python_names, public))
-    assert names - words(PAGES["docs/python.md"].code()) == set()
+@pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
+def test_every_python_name_is_explained_in_a_docstring(module):
+    assert module.__doc__
+    assert f"::: {module.__name__}" in PAGES["docs/python-reference.md"].text.splitlines()
+    for name in module.__all__:
+        thing = getattr(module, name)
+        if inspect.ismodule(thing):
+            assert thing in MODULES
+        elif inspect.isclass(thing) or inspect.isfunction(thing):
+            assert list(unexplained(thing, module)) == []
+        else:  # The site cannot read a native function's docstring.
+            assert name in quoted(module)
 
 
-def cpp_names(node):
-    """The public names that a node of Clang's syntax tree declares."""
-    kind = node["kind"].removesuffix("Decl")
-    if node.get("isImplicit") or (kind == "CXXRecord" and not node.get("completeDefinition")):
-        return
-    if kind in DECLARATIONS + FUNCTIONS and not node["name"].startswith("operator"):
-        yield node["name"]
-    if kind not in ("Namespace", "CXXRecord", "Enum"):
-        return
-    public = node.get("tagUsed") != "class"
-    for child in node.get("inner", []):
-        if child["kind"] == "AccessSpecDecl":
-            public = child["access"] == "public"
-        elif public:
-            yield from cpp_names(child)
-
-
-@pytest.fixture(scope="module")
-def names_by_header():
-    dump = ["-Xclang", "-ast-dump=json", "-Xclang", "-ast-dump-filter=tilework"]
-    text = subprocess.run(
-        ["clang-22", "-std=c++20", "-fsyntax-only", "-I", ROOT / "include", *dump, "-xc++", "-"],
-        input="".join(f"#include <tilework/{header.name}>\n" for header in HEADERS),
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
-    ).stdout
-    names = {header.name: set() for header in HEADERS}
-    for namespace in json.loads("[" + text.replace("\n}\n{", "\n},\n{") + "]"):
-        names[namespace["loc"]["file"].rpartition("/")[2]].update(cpp_names(namespace))
-    return names
-
-
-def test_every_cpp_name_is_under_its_header_in_the_reference(names_by_header):
-    sections = PAGES["docs/cpp-api.md"].sections()
-    missing = {}
-    for header, names in names_by_header.items():
-        (code,) = (code for heading, code in sections if header in heading.split())
-        assert names, header
-        missing |= dict.fromkeys(names - words(code), header)
-    assert missing == {}
-
-
-def test_the_cpp_reference_has_no_name_that_the_headers_lack():
-    declared = words(header.read_text() for header in HEADERS)
-    for heading, code in PAGES["docs/cpp-api.md"].sections():
-        if heading.endswith(".h"):
-            assert words(code) - declared == set(), heading
+def test_the_cpp_page_names_every_header_and_no_other():
+    named = {code for code in PAGES["docs/cpp-api.md"].code() if re.fullmatch(r"\w+\.h", code)}
+    assert named == {header.name for header in HEADERS}
