@@ -111,6 +111,7 @@ struct Outcome {
 /// Takes output in pieces.
 using Write = std::function<void(std::string_view)>;
 
+/// What `tilework inspect` prints.
 Outcome write_report(Paths paths, const Options& options, const Presentation& presentation,
                      const Write& write);
 

@@ -85,8 +85,8 @@ struct RunResult {
 /// one at once. Failures throw Error, also for an option that does not apply to its kind.
 class Program {
  public:
-  /// BASIC, Tile IR bytecode, Triton IR, CUDA Tile C++, a TFLite model, a TOSA graph, or the TOSA
-  /// reference model's desc.json.
+  /// BASIC, Tile IR bytecode, Triton IR, CUDA Tile C++, a TFLite model, a Core ML model that
+  /// Tilework wrote, a TOSA graph, or the TOSA reference model's desc.json.
   static Program load(const std::filesystem::path& path, const TosaTarget& target = {});
   /// `name` is the file name that diagnostics give.
   static Program from_basic(std::string_view source, std::string name = "<source>");

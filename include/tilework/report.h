@@ -1,5 +1,7 @@
 // What inspecting a binary finds. docs/inspect.md describes each field. An empty optional is a fact
 // that the file does not give, and text is as the file stores it, which need not be UTF-8.
+// JSON has the same names, but lacks `from_folder`, `other_members`, `milestones` and
+// `fingerprint`.
 #pragma once
 
 #include <array>
