@@ -49,7 +49,7 @@ def _overrule_interpreter() -> None:
 
 
 def _patch_triton() -> _patching.Successor:
-    from . import _tuning
+    from . import _cache_key, _tuning
 
     triton: Any = sys.modules["triton"]
     if is_too_old(triton.__version__):
@@ -68,7 +68,7 @@ def _patch_triton() -> _patching.Successor:
     # Inductor looks for this name. As the entry point's, it would change what Inductor does with
     # the switch off.
     backends["cpu"] = ours
-    successor = _patching.replace([*inactive, *_tuning.replacements()])
+    successor = _patching.replace([*inactive, *_tuning.replacements(), *_cache_key.replacements()])
     triton.runtime.driver.set_active(ours.driver())
     return successor
 

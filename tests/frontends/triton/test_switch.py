@@ -65,3 +65,23 @@ def test_a_second_process_compiles_nothing(python, tmp_path):
     assert {path.relative_to(tmp_path).parts[1] for path in first} == {"ours", "theirs"}
     python(COPY, TILEWORK_TRITON="1", **caches)
     assert files() == first
+
+
+def test_a_fault_is_in_this_copy_of_a_project(python, tmp_path):
+    """Triton's cache has the same kernel from another folder, and then only its helper moves."""
+    head = "import triton, triton.language as tl\n"
+    helper = head + "@triton.jit\ndef read(x):\n    return tl.load(x + 9)\n"
+    kernel = (
+        head + "import helper\n@triton.jit\ndef copy(x):\n    tl.store(x + 8, helper.read(x))\n"
+    )
+    for folder in ("a", "b", "c"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "helper.py").write_text(helper)
+    for folder in ("a", "b"):
+        (tmp_path / folder / "kernel.py").write_text(kernel)
+    script = "import torch, kernel\nkernel.copy[(1,)](torch.zeros(1, device='cuda'))"
+    for first, second in ("aa", "bb", "cb"):
+        path = [str(tmp_path / first), str(tmp_path / second)]
+        stderr = python(script, status=1, path=path, TILEWORK_TRITON="check").stderr
+        assert f"{first}/helper.py:4:" in stderr
+        assert f"{second}/kernel.py:5:5: error" in stderr
