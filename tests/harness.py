@@ -33,11 +33,11 @@ def nvidia(tool, *args):
     return done.stdout
 
 
-def capped(seconds=10, memory=resource.RLIMIT_DATA):
-    """A `preexec_fn` that allows this much processor time and 1 GB, unless sanitizers need more."""
+def capped(seconds=10, memory=resource.RLIMIT_DATA, gigabytes=1):
+    """A `preexec_fn` that allows this much processor time and memory, unless sanitizers need more."""
 
     def set_limits():
-        resource.setrlimit(memory, (10**9, 10**9))
+        resource.setrlimit(memory, (gigabytes * 10**9,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
 
     return None if SANITIZED else set_limits

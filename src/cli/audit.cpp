@@ -81,7 +81,8 @@ void add_output_flags(Command& command, audit::Style& style) {
   command.group = output_group;
   command.add_switch("--json", style.json, "Every finding");
   command.add_switch("--demangle", style.demangle, "Add demangled names to JSON");
-  command.add_switch("--all", style.all, "List the kernels of findings that do not fail, too");
+  command.add_switch("--all", style.all,
+                     "List every library, and the kernels of findings that pass");
   command.add_count("--top", style.top, "The rows of each list (default: 10)");
 }
 

@@ -49,7 +49,7 @@ void add_reading_flags(Command& command, inspect::Options& options) {
   command.add_size("--max-object-bytes", limits.object_bytes,
                    "One decoded payload (default: 512M)");
   command.add_size("--max-decoded-bytes", limits.decoded_bytes,
-                   "All that is decoded (default: 3G + 100 times the file)");
+                   "All that is decoded (default: 3G + 100 times the file), or piped (1G)");
   command.add_size("--max-work", limits.work,
                    "Bytes parsed and reported (default: 4G + 16 times the file)");
   command.add_count("--max-objects", limits.objects,

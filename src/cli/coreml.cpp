@@ -54,7 +54,7 @@ void describe_accuracy(const CoreMlReport& made, bool is_seeded) {
               each.max_error, each.snr,
               each.top1 ? text(", top-1 agreement {:.1f}%", 100 * *each.top1) : ""));
   }
-  if (!made.layers.empty()) note("The layers that lose most, with the ratio after each:");
+  if (!made.layers.empty()) note("The layers that add most noise, with the ratio after each:");
   for (const CoreMlLoss& each : made.layers)
     note(text("  {:6.1f} dB  {}", each.snr, printable(each.name)));
   const std::vector<std::string>& wide = made.fp32_layers;

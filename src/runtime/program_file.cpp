@@ -51,6 +51,7 @@ std::string read_content(const std::filesystem::path& path) {
     // A string that grows would hold the weights twice while it moves them.
     if (content.empty() && is_model({chunk.data(), count}))
       content.reserve(file.size().value_or(0));
+    file.require_an_end(content.size() + count);
     content.append(chunk.data(), count);
     if (!is_model(content)) check_size(path, content.size(), bytecode::max_file_bytes);
   }

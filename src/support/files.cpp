@@ -31,6 +31,7 @@ std::string read_file(const fs::path& path, std::size_t max_bytes) {
   std::string content;
   std::array<char, 16384> chunk{};
   while (const std::size_t count = file.read(chunk.data(), chunk.size())) {
+    file.require_an_end(content.size() + count);
     content.append(chunk.data(), count);
     if (content.size() > max_bytes) {
       fail_in_file(path, text("this file is larger than the limit of {} bytes", max_bytes));

@@ -16,6 +16,12 @@ std::size_t InputFile::read(void* into, std::size_t size) {
   return count;
 }
 
+void InputFile::require_an_end(std::uint64_t count) const {
+  if (size() || count <= max_stream_bytes) return;
+  fail_in_file(path_, text("this stream is longer than the limit of {} bytes; save it as a file",
+                           max_stream_bytes));
+}
+
 std::optional<std::uint64_t> InputFile::size() const {
   if (!S_ISREG(opened_.st_mode)) return std::nullopt;
   return opened_.st_size;

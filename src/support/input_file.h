@@ -17,6 +17,9 @@ struct FileCloser {
 };
 using File = std::unique_ptr<std::FILE, FileCloser>;
 
+/// What may come through a pipe, which could be endless.
+constexpr std::uint64_t max_stream_bytes = std::uint64_t{1} << 30;
+
 /// A file as it was when it was opened. The start of a text, or half of each of two arrays, may
 /// well look whole, so a change is an error.
 class InputFile {
@@ -25,6 +28,8 @@ class InputFile {
 
   /// Reads up to `size` bytes; fewer only at the end. Throws Error if the file has changed.
   std::size_t read(void* into, std::size_t size);
+  /// Throws Error if this is a stream, and `count` bytes are more than one may have.
+  void require_an_end(std::uint64_t count) const;
   /// A pipe or a device has none.
   std::optional<std::uint64_t> size() const;
 

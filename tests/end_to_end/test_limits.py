@@ -2,11 +2,14 @@
 
 import io
 import itertools
+import lzma
 import random
 import re
 import resource
 import struct
+import subprocess
 import zipfile
+import zlib
 
 import pytest
 import zstandard
@@ -15,6 +18,7 @@ from cuda.tile._bytecode.attribute import Dictionary
 from tests.frontends.tosa.tosa_graphs import Graph
 from tests.frontends.triton.test_ttir import kernel
 from tests.harness import EXAMPLES, ROOT, capped
+from tests.inspect.packages import oci_layout, tarred
 from tests.ir.tile_builder import Builder, Value
 
 pytestmark = pytest.mark.slow
@@ -39,8 +43,11 @@ def documented():
     return {what: numbers(limit)[0] for what, limit in rows}
 
 
-def confined(tilework, *args, status=1):
-    """An argument (name, content) is a file to write. A number for content is so many zeros."""
+def confined(tilework, *args, status=1, start=b"", gigabytes=1):
+    """An argument (name, content) is a file to write. A number for content is so many zeros.
+
+    Standard input is `start`, and then zeros without end.
+    """
 
     def written(name, content):
         if not isinstance(content, int):
@@ -50,7 +57,10 @@ def confined(tilework, *args, status=1):
         return name
 
     words = [written(*each) if isinstance(each, tuple) else each for each in args]
-    done = tilework(*words, status=status, preexec_fn=capped(memory=resource.RLIMIT_AS))
+    source = ["cat", tilework.folder / tilework.write(start, "start"), "/dev/zero"]
+    caps = capped(memory=resource.RLIMIT_AS, gigabytes=gigabytes)
+    with subprocess.Popen(source, stdout=subprocess.PIPE) as pipe:
+        done = tilework(*words, status=status, stdin=pipe.stdout, preexec_fn=caps)
     assert len(done.stderr) < 10_000
     return done.stderr
 
@@ -271,10 +281,11 @@ PAST = {
     "The header of an `.npy`": lambda n: with_array(npy((1,), padding=n)),
     "Axes of an `.npy`": lambda n: with_array(npy((1,) * (n + 1))),
     "One payload, table or saved record in memory": lambda n: inspected(fatbin(PTX, claimed=n + 1)),
-    "All that is decompressed, or comes through a pipe": lambda n: [
+    "All that is decompressed": lambda n: [
         *inspected(fatbin(PTX, claimed=2 * n)),
         *("--max-object-bytes", "1T"),
     ],
+    "Bytes from a pipe": lambda n: ["inspect", "/dev/stdin"],
     "Bytes parsed and reported for one payload": lambda n: inspected(
         fatbin(PTX + b".entry k{}" * 5_000_000)
     ),
@@ -287,11 +298,12 @@ PAST = {
     "Bytes in the id of a bundle's entry": lambda n: inspected(
         b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<4Q", 1, 0, 0, n + 1) + b"h" * (n + 1)
     ),
+    "Layers of the images in one archive": lambda n: inspected(tarred(oci_layout([{}] * (n + 1)))),
 }
 FLAGS = ["The grid's first axis", "Its second or third", "`--threads`", "`--repeat`"]
 # What these add for each byte of the file.
 GROWING = {
-    "All that is decompressed, or comes through a pipe": 100,
+    "All that is decompressed": 100,
     "Bytes parsed and reported for one payload": 2,
 }
 
@@ -354,6 +366,31 @@ def test_basic_whose_work_outgrows_its_size(tilework, kind):
 )
 def test_a_file_without_end(tilework, command):
     assert "/dev/zero: error: " in confined(tilework, *command)
+
+
+@pytest.mark.parametrize(
+    ("command", "start"),
+    [
+        (["run", "/dev/stdin"], GRAPH.read_bytes()),
+        (["run", "/dev/stdin"], b"\x1c\0\0\0TFL3"),
+        (["size", "/dev/stdin"], b"\177ELF"),
+        (["audit", ("k.ptx", PTX), "--baseline", "/dev/stdin"], b'{"schema": 1'),
+    ],
+    ids=["tosa", "tflite", "binary", "report"],
+)
+def test_a_pipe_without_end(tilework, command, start):
+    stderr = confined(tilework, *command, start=start, gigabytes=2)
+    assert f"longer than the limit of {2**30} bytes" in stderr
+
+
+def test_a_window_of_gigabytes(tilework):
+    frame = bytearray(zstandard.ZstdCompressor(write_content_size=False).compress(PTX))
+    frame[5] = (31 - 10) << 3
+    stream = bytearray(lzma.compress(PTX))
+    stream[16] = 38
+    stream[20:24] = struct.pack("<I", zlib.crc32(stream[12:20]))
+    for content in (frame, stream):
+        assert re.search("(?i)memory", confined(tilework, *inspected(bytes(content))))
 
 
 @pytest.mark.parametrize("elements", [2**31, 2**50])

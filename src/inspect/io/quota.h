@@ -74,7 +74,6 @@ class Quota {
   void check_interrupt() const;
 
   bool interrupted() const { return is_interrupted(interrupt_); }
-  std::uint64_t decoded_limit() const { return *limits_.decoded_bytes; }
   std::uint64_t object_count() const { return objects_; }
   std::uint64_t bytes_read() const { return bytes_read_; }
 

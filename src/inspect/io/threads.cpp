@@ -1,104 +1,99 @@
 #include "inspect/io/threads.h"
 
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/parallel_pipeline.h>
-#include <oneapi/tbb/task_arena.h>
-
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <utility>
 #include <vector>
 
-// Null unless the program runs under ThreadSanitizer.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" [[gnu::weak]] void __tsan_acquire(void* address);
-extern "C" [[gnu::weak]] void __tsan_release(void* address);
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+#include "support/interrupt.h"
+#include "support/parallel.h"
 
 namespace tilework::inspect {
 namespace {
 
-/// An ordering that oneTBB guarantees. ThreadSanitizer cannot see into that library, so this file
-/// is not instrumented either, and states each ordering instead.
-struct Edge {
-  void leave() {
-    if (__tsan_release != nullptr) __tsan_release(this);
-  }
-  void enter() {
-    if (__tsan_acquire != nullptr) __tsan_acquire(this);
-  }
-};
+thread_local int chosen_threads = 0;
 
-/// Follows all that has left by one edge, and precedes all that later enters by the other.
-class Between {
+int thread_count() {
+  static const int cores = available_cores();
+  return chosen_threads > 0 ? chosen_threads : cores;
+}
+
+/// Each thread finishes the next item if it is ready, and otherwise starts another.
+class Pipeline {
  public:
-  Between(Edge& from, Edge& to) : to_(to) { from.enter(); }
-  Between(const Between&) = delete;
-  Between& operator=(const Between&) = delete;
-  ~Between() { to_.leave(); }
+  Pipeline(std::size_t count, std::size_t window, const Stages& stages)
+      : stages_(stages), window_(window), is_ready_(count) {}
+
+  void help() {
+    std::unique_lock lock(mutex_);
+    try {
+      while (!failure_ && step(lock)) continue;
+    } catch (...) {
+      if (!lock) lock.lock();
+      if (!failure_) failure_ = std::current_exception();
+      advanced_.notify_all();
+    }
+  }
+
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
 
  private:
-  Edge& to_;
-};
+  /// False once other threads have all that is left.
+  bool step(std::unique_lock<std::mutex>& lock) {
+    const auto unlocked = [&](const auto& action) {
+      lock.unlock();
+      action();
+      lock.lock();
+    };
+    if (finished_ < started_ && is_ready_[finished_]) {
+      is_ready_[finished_] = false;
+      unlocked([&, index = finished_] { stages_.finish(index); });
+      ++finished_;
+      advanced_.notify_all();
+    } else if (started_ == is_ready_.size()) {
+      return false;
+    } else if (started_ < finished_ + window_) {
+      const std::size_t index = started_++;
+      stages_.start(index);
+      unlocked([&] { stages_.work(index); });
+      is_ready_[index] = true;
+    } else if (advanced_.wait_for(lock, poll_interval) == std::cv_status::timeout) {
+      unlocked(InterruptPoller::poll);
+    }
+    return true;
+  }
 
-/// Its tasks follow its making, and precede its end.
-class Fork {
- public:
-  Fork() { forked_.leave(); }
-  Fork(const Fork&) = delete;
-  Fork& operator=(const Fork&) = delete;
-  ~Fork() { joined_.enter(); }
-
-  Between task() { return {forked_, joined_}; }
-
- private:
-  Edge forked_, joined_;
+  const Stages& stages_;
+  std::size_t window_;
+  std::mutex mutex_;
+  std::condition_variable advanced_;
+  std::vector<bool> is_ready_;
+  std::size_t started_ = 0, finished_ = 0;
+  std::exception_ptr failure_;
 };
 
 }  // namespace
 
 void with_threads(int threads, const std::function<void()>& action) {
-  const tbb::global_control allowance(tbb::global_control::max_allowed_parallelism,
-                                      std::max(threads, tbb::this_task_arena::max_concurrency()));
-  tbb::task_arena(threads).execute(action);
+  struct Restorer {
+    int before;
+    ~Restorer() { chosen_threads = before; }
+  } const restorer{std::exchange(chosen_threads, threads)};
+  action();
 }
 
 void for_each_index(std::size_t count, const IndexedStep& step) {
-  if (count == 1) return step(0);
-  Fork fork;
-  tbb::parallel_for(std::size_t{0}, count, [&](std::size_t index) {
-    const Between task = fork.task();
-    step(index);
-  });
+  run_jobs(count, thread_count(), step);
 }
 
 void run_pipeline(std::size_t count, std::size_t in_flight_per_thread, const Stages& stages) {
-  if (count == 0) return;
-  if (count == 1) {
-    for (const IndexedStep* step : {&stages.start, &stages.work, &stages.finish}) (*step)(0);
-    return;
-  }
-  Fork fork;
-  Edge starts, finishes;
-  std::vector<Edge> items(count);
-  const auto run = [&](const IndexedStep& step, std::size_t index, Edge& order) {
-    const Between task = fork.task();
-    const Between in_item(items[index], items[index]);
-    const Between in_stage(order, order);
-    step(index);
-    return index;
-  };
-  std::size_t next = 0;
-  const auto start = [&](tbb::flow_control& flow) {
-    if (next < count) return run(stages.start, next++, starts);
-    flow.stop();
-    return count;
-  };
-  const auto work = [&](std::size_t index) { return run(stages.work, index, items[index]); };
-  const auto finish = [&](std::size_t index) { run(stages.finish, index, finishes); };
-  using Mode = tbb::filter_mode;
-  tbb::parallel_pipeline(in_flight_per_thread * tbb::this_task_arena::max_concurrency(),
-                         tbb::make_filter<void, std::size_t>(Mode::serial_in_order, start) &
-                             tbb::make_filter<std::size_t, std::size_t>(Mode::parallel, work) &
-                             tbb::make_filter<std::size_t, void>(Mode::serial_in_order, finish));
+  const auto threads = std::clamp<std::size_t>(count, 1, thread_count());
+  Pipeline pipeline(count, in_flight_per_thread * threads, stages);
+  share_work(static_cast<int>(threads), [&](int /*worker*/) { pipeline.help(); });
+  pipeline.rethrow();
 }
 
 }  // namespace tilework::inspect

@@ -1,4 +1,4 @@
-// Spreads the inspector's work over threads. Calls may nest, and exceptions reach the caller.
+// Spreads the inspector's work over threads. Exceptions reach the caller.
 #pragma once
 
 #include <cstddef>

@@ -48,9 +48,9 @@ FileReport read_input(const Input& input, const Request& request) {
   std::shared_ptr<const Storage> storage;
   std::optional<Fault> fault = attempt([&] {
     if (input.error) throw Error(*input.error);
-    const Quota quota(request.options, 0);
-    quota.check_interrupt();
-    storage = Storage::open(input.path, quota.decoded_limit());
+    Quota(request.options, 0).check_interrupt();
+    storage =
+        Storage::open(input.path, request.options.limits.decoded_bytes.value_or(max_stream_bytes));
   });
   if (!fault) {
     read_storage(file, storage, request,

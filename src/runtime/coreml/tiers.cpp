@@ -58,8 +58,10 @@ std::vector<Array> make_states(graph::Graph& graph, const coreml::Version& versi
 std::vector<std::string> wide_layers(const Tier& tier) {
   std::vector<std::string> names;
   for (const Operation& operation : tier.function.operations) {
-    if (operation.element != DType::F32 || !operation.is_computed() || operation.type == "cast")
-      continue;
+    // These give an fp32 port its type and its shape.
+    const bool only_moves =
+        operation.type == "cast" || operation.type == "reshape" || operation.type == "transpose";
+    if (operation.element != DType::F32 || !operation.is_computed() || only_moves) continue;
     const std::string& origin = tier.origins.at(operation.origin);
     const std::string name = origin.substr(0, origin.find("/floats"));
     if (names.empty() || names.back() != name) names.push_back(name);

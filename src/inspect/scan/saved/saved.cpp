@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 std::vector<FileReport> read_pipe(const std::string& path, const Options& options) {
   const std::shared_ptr<const Storage> storage = [&] {
     try {
-      return Storage::open(path, Quota(options, 0).decoded_limit());
+      return Storage::open(path, options.limits.decoded_bytes.value_or(max_stream_bytes));
     } catch (const LimitReached& error) {
       fail_in_file(path, error.diagnostics().front().message);
     }
