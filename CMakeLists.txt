@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tilework VERSION 0.1.0 LANGUAGES C CXX
+project(tilework VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Compiles, runs and inspects accelerator kernels on any machine")
 
 include(cmake/notices.cmake)
@@ -14,7 +14,8 @@ if(TILEWORK_BUILT_MODULE)
   return()
 endif()
 
-option(TILEWORK_BUILD_TESTS "Build the tests and the benchmarks' peers" ${PROJECT_IS_TOP_LEVEL})
+option(TILEWORK_BUILD_TESTS "Build the tests and the benchmarks' peers" OFF)
+set(TILEWORK_GLIBC "" CACHE STRING "An older glibc that the Python module is to run on, such as 2.28")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -78,7 +79,7 @@ target_compile_definitions(tilework_tflite PRIVATE FLATBUFFERS_LOCALE_INDEPENDEN
 tilework_component(backends/coreml tilework_graph PRIVATE protozero)
 tilework_component(backends/checker tilework_ir)
 target_compile_options(tilework_checker PRIVATE $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)
-tilework_component(inspect tilework_targets PRIVATE tilework_bytecode inspect_libraries TBB::tbb)
+tilework_component(inspect tilework_targets PRIVATE tilework_bytecode inspect_libraries)
 file(GLOB page_parts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/inspect/render/html/page/*)
 foreach(part ${page_parts})
   embed_text(tilework_inspect ${part})
@@ -93,8 +94,6 @@ target_compile_definitions(tilework_api PRIVATE TILEWORK_VERSION="${PROJECT_VERS
 embed_text(tilework_runtime src/runtime/coreml/check.py)
 
 tilework_component(cli tilework_api)
-
-set_source_files_properties(src/inspect/io/threads.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 
 function(defer_llvm_start target)
   if(LLD)

@@ -9,7 +9,6 @@ macro(need package kind variable)
 endmacro()
 
 set(missing)
-need(libtbb-dev package TBB QUIET)
 need(nlohmann-json3-dev package nlohmann_json QUIET)
 need(libflatbuffers-dev path FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h)
 need(libfmt-dev path FMT_INCLUDE_DIR fmt/core.h)

@@ -20,7 +20,7 @@ write_basic_package_version_file(tilework-config-version.cmake COMPATIBILITY Sam
 install(FILES ${PROJECT_BINARY_DIR}/tilework-config-version.cmake DESTINATION ${package_folder})
 
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE PATTERN site.py EXCLUDE)
 install_notices(${CMAKE_INSTALL_DOCDIR}/third-party)
 
 function(install_completions shell folder name)
@@ -37,7 +37,7 @@ endif()
 
 # The shared libraries that not every Linux has. The .deb depends on Debian's instead.
 install(RUNTIME_DEPENDENCY_SET shared_libraries
-        PRE_INCLUDE_REGEXES "^lib(re2|sleef|tbb)\\." PRE_EXCLUDE_REGEXES "."
+        PRE_INCLUDE_REGEXES "^lib(bz2|re2|sleef)\\." PRE_EXCLUDE_REGEXES "."
         LIBRARY DESTINATION ${bundle_folder} COMPONENT bundled EXCLUDE_FROM_ALL)
 
 set(CPACK_GENERATOR TGZ DEB)

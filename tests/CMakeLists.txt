@@ -15,7 +15,7 @@ add_library(fake_cuda OBJECT EXCLUDE_FROM_ALL backends/cuda/fake_cuda/driver.cpp
 # Likewise, faults/conftest.py compiles this.
 add_library(fault_injector OBJECT EXCLUDE_FROM_ALL end_to_end/faults/injector.cpp)
 
-if(EXISTS "${Python_EXECUTABLE}")
+if(EXISTS "${Python_EXECUTABLE}" AND NOT CMAKE_CROSSCOMPILING)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Embed)
   add_executable(sanitized_python EXCLUDE_FROM_ALL end_to_end/sanitize/python.cpp)
   target_link_libraries(sanitized_python PRIVATE Python::Python)

@@ -24,8 +24,9 @@ std::int64_t identity(nb::handle object) { return reinterpret_cast<std::intptr_t
 
 bool is_dataclass(nb::handle value) {
   static PyObject* const fields = PyUnicode_InternFromString("__dataclass_fields__");
-  // Unlike hasattr, this makes no exception when there is no such attribute.
-  return _PyType_Lookup(Py_TYPE(value.ptr()), fields) != nullptr;
+  // Asking a type for what it lacks is slow in Python 3.11, so numbers and arrays are passed over.
+  return PyType_HasFeature(Py_TYPE(value.ptr()), Py_TPFLAGS_HEAPTYPE) != 0 &&
+         PyObject_HasAttr(value.type().ptr(), fields) != 0;
 }
 
 /// Puts the name of the argument before the message of any refusal.
@@ -58,7 +59,7 @@ Arguments::Arguments(const Parameters& parameters, nb::handle values, bool unit_
     throw BadArgument{Refusal::Type,
                       text("a kernel's arguments must be a tuple, not a {}", class_of(values))};
   }
-  const std::size_t count = PyTuple_GET_SIZE(values.ptr());
+  const std::size_t count = PyTuple_Size(values.ptr());
   if (count != parameters.size()) {
     throw BadArgument{Refusal::Type, text("the kernel takes {}, but was given {}",
                                           count_of(parameters.size(), "argument"), count)};
@@ -69,7 +70,7 @@ Arguments::Arguments(const Parameters& parameters, nb::handle values, bool unit_
   spans_.reserve(usual_arguments);
   for (std::size_t index = 0; index < count; ++index) {
     const auto& [name, annotation] = parameters[index];
-    add(PyTuple_GET_ITEM(values.ptr(), index), annotation, {.name = name}, 0);
+    add(PyTuple_GetItem(values.ptr(), index), annotation, {.name = name}, 0);
   }
 }
 
@@ -99,7 +100,7 @@ void Arguments::add_tuple(nb::handle value, const Annotation& annotation, const 
   using Form = Annotation::Form;
   if (!PyTuple_CheckExact(value.ptr()))
     refuse(path, text("is a {}, but cuTile takes no subclass of tuple", class_of(value)));
-  const std::size_t length = PyTuple_GET_SIZE(value.ptr());
+  const std::size_t length = PyTuple_Size(value.ptr());
   if (annotation.form == Form::Items && length != annotation.items.size()) {
     refuse(path, text("has {}, but its annotation has {}", count_of(length, "member"),
                       annotation.items.size()));
@@ -109,7 +110,7 @@ void Arguments::add_tuple(nb::handle value, const Annotation& annotation, const 
     const Annotation& member = annotation.form == Form::Any
                                    ? annotation
                                    : annotation.items[annotation.form == Form::Each ? 0 : index];
-    add(PyTuple_GET_ITEM(value.ptr(), index), member, {.parent = &path, .index = index}, depth + 1);
+    add(PyTuple_GetItem(value.ptr(), index), member, {.parent = &path, .index = index}, depth + 1);
   }
 }
 
@@ -136,7 +137,7 @@ void Arguments::add_constant(nb::handle value) {
       throw BadArgument{Refusal::Overflow, "does not fit in 64 bits"};
     }
   } else if (PyFloat_Check(value.ptr())) {
-    bits = {ConstantKind::Float, std::bit_cast<std::int64_t>(PyFloat_AS_DOUBLE(value.ptr()))};
+    bits = {ConstantKind::Float, std::bit_cast<std::int64_t>(PyFloat_AsDouble(value.ptr()))};
   } else {
     if (PyUnicode_CheckExact(value.ptr())) {
       PyObject* string = kept.release().ptr();
@@ -166,7 +167,7 @@ bool Arguments::add_scalar(nb::handle value, bool wide) {
   } else if (PyFloat_Check(value.ptr())) {
     key.push_back(word(Tag::Float32));
     words.push_back(
-        std::bit_cast<std::uint32_t>(static_cast<float>(PyFloat_AS_DOUBLE(value.ptr()))));
+        std::bit_cast<std::uint32_t>(static_cast<float>(PyFloat_AsDouble(value.ptr()))));
   } else {
     return false;
   }

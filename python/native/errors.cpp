@@ -71,6 +71,11 @@ nb::object to_python(const Diagnostic& diagnostic) {
                                    diagnostic.line, diagnostic.column);
 }
 
-std::string class_of(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+std::string class_of(nb::handle object) {
+  const nb::str name(object.type().attr("__name__"));
+  const nb::str module(nb::getattr(object.type(), "__module__", nb::str("builtins")));
+  return std::string_view(module.c_str()) == "numpy" ? std::string("numpy.") + name.c_str()
+                                                     : name.c_str();
+}
 
 }  // namespace tilework::python

@@ -40,7 +40,7 @@ Array to_array(nb::handle value, Borrowed& borrowed) {
     const auto* given = nb::inst_ptr<GpuArray>(value);
     return borrowed.arrays.emplace_back(given, gpu_array(given->exported, borrowed.owners)).second;
   }
-  if (PyFloat_Check(value.ptr())) return Array::real(PyFloat_AS_DOUBLE(value.ptr()));
+  if (PyFloat_Check(value.ptr())) return Array::real(PyFloat_AsDouble(value.ptr()));
   if (PyLong_Check(value.ptr())) {
     int overflow = 0;
     const std::int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);

@@ -57,11 +57,11 @@ Grid read_grid(nb::handle grid) {
   if (!PyTuple_Check(grid.ptr()))
     throw BadArgument{Refusal::Type, text("the grid must be a tuple, not a {}", class_of(grid))};
   Grid extents = {1, 1, 1};
-  const std::size_t rank = PyTuple_GET_SIZE(grid.ptr());
+  const std::size_t rank = PyTuple_Size(grid.ptr());
   if (rank > extents.size())
     throw BadArgument{Refusal::Value, text("the grid has {} axes, but 3 is the most", rank)};
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    PyObject* item = PyTuple_GET_ITEM(grid.ptr(), axis);
+    PyObject* item = PyTuple_GetItem(grid.ptr(), axis);
     if (!PyIndex_Check(item)) {
       throw BadArgument{Refusal::Type,
                         text("axis {} of the grid is a {}, not an int", axis, class_of(item))};

@@ -5,6 +5,7 @@
 
 #include "bindings.h"
 #include "targets/gpus.h"
+#include "tilework/error.h"
 
 namespace tilework::python {
 namespace {
@@ -29,25 +30,53 @@ PyObject* call_intercepted(PyObject* function, PyObject* const* arguments, std::
   return PyObject_Vectorcall(applies ? found.handler : found.original, arguments, count, keywords);
 }
 
+/// The stable ABI hides these two of Python's objects, so each is checked before it is changed.
+struct BuiltinFunction {
+  PyObject head;
+  PyMethodDef* definition;
+  PyObject *self, *module, *weak_references;
+  vectorcallfunc call;
+};
+struct BuiltinMethod {
+  PyObject head;
+  PyTypeObject* type;
+  PyObject *name, *qualified_name;
+  PyMethodDef* definition;
+  vectorcallfunc call;
+};
+
+template <typename Layout, typename Test>
+Layout& laid_out_as(nb::handle function, const Test& is_as_expected) {
+  auto& object = *reinterpret_cast<Layout*>(function.ptr());
+  if (nb::cast<std::size_t>(function.type().attr("__basicsize__")) != sizeof(Layout) ||
+      !is_as_expected(object))
+    throw Error("the stand-in for `cuda` does not know this release of Python",
+                ErrorKind::Unavailable);
+  return object;
+}
+
 /// Makes `function(...)` mean `handler(original, ...)`: always, or when it is given `keyword`.
 /// The function stays the same object. PyTorch's compilers and modes know theirs by identity.
 void intercept(nb::handle function, const nb::callable& handler, nb::object keyword) {
   vectorcallfunc* entry = nullptr;
   nb::object original;
   if (PyCFunction_CheckExact(function.ptr())) {
-    auto* builtin = reinterpret_cast<PyCFunctionObject*>(function.ptr());
-    original = nb::steal(PyCFunction_NewEx(builtin->m_ml, builtin->m_self, builtin->m_module));
-    entry = &builtin->vectorcall;
+    auto& builtin = laid_out_as<BuiltinFunction>(function, [&](const auto& object) {
+      return object.definition->ml_meth == PyCFunction_GetFunction(function.ptr());
+    });
+    original = nb::steal(PyCFunction_NewEx(builtin.definition, builtin.self, builtin.module));
+    entry = &builtin.call;
   } else if (Py_IS_TYPE(function.ptr(), &PyMethodDescr_Type)) {
-    auto* method = reinterpret_cast<PyMethodDescrObject*>(function.ptr());
-    original = nb::steal(PyDescr_NewMethod(PyDescr_TYPE(method), method->d_method));
-    entry = &method->vectorcall;
+    auto& method = laid_out_as<BuiltinMethod>(
+        function, [&](const auto& object) { return function.attr("__name__").is(object.name); });
+    original = nb::steal(PyDescr_NewMethod(method.type, method.definition));
+    entry = &method.call;
   } else {
     throw nb::type_error("only a built-in function or method can be intercepted");
   }
-  PyObject* bound = original.is_valid() ? PyMethod_New(handler.ptr(), original.ptr()) : nullptr;
-  if (bound == nullptr) throw nb::python_error();
-  interceptions()[function.inc_ref().ptr()] = {original.release().ptr(), bound,
+  if (!original.is_valid()) throw nb::python_error();
+  nb::object bound = nb::module_::import_("types").attr("MethodType")(handler, original);
+  interceptions()[function.inc_ref().ptr()] = {original.release().ptr(), bound.release().ptr(),
                                                keyword.release().ptr()};
   *entry = call_intercepted;
 }

@@ -22,7 +22,8 @@ enum Kind : char { Omitted = '-', Pointer = 'p', Integer = 'i', Single = 'f', Do
 nb::handle interned(const char* name) { return PyUnicode_InternFromString(name); }
 
 nb::object call_method(nb::handle object, nb::handle name) {
-  PyObject* result = PyObject_CallMethodNoArgs(object.ptr(), name.ptr());
+  PyObject* const self = object.ptr();
+  PyObject* result = PyObject_VectorcallMethod(name.ptr(), &self, 1, nullptr);
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
 }
@@ -122,7 +123,7 @@ class TritonLauncher {
     std::list<std::vector<std::int64_t>> layouts;
     for (std::size_t i = 0; i < kinds_.size(); ++i) {
       if (kinds_[i] == Omitted) continue;
-      const nb::handle value = PyTuple_GET_ITEM(values.ptr(), i);
+      const nb::handle value = PyTuple_GetItem(values.ptr(), i);
       words.push_back(word_of(value, kinds_[i]));
       if (kinds_[i] != Pointer) continue;
       const nb::object tensor = tensor_of(value, names_[i], check);

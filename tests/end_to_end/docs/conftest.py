@@ -1,3 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.end_to_end.docs.doc_commands", "tests.end_to_end.docs.tutorials")
+pytest.register_assert_rewrite(
+    "tests.end_to_end.docs.doc_commands", "tests.end_to_end.docs.tutorials"
+)

@@ -4,6 +4,7 @@
     console            the same after `$ `, each followed by its output; `...` skips lines
     python, cpp, basic a whole program, which an `output` block may follow
     toml               a budget file
+    yaml               a workflow, which ./dev installs gives to actionlint
     json, cmake, text  checked, but not run; `text` is for a synopsis or a diagram
 
 A word after the language names a file: the one that the block quotes, or that commands find it in.
@@ -17,11 +18,13 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.end_to_end.docs.doc_commands import (
     Command,
     assert_shows,
     check_dev,
+    check_pip,
     check_tilework,
     commands_of,
 )
@@ -120,6 +123,18 @@ def cmake(_, block):
         assert call in built
 
 
+def workflow(_, block):
+    for job in yaml.safe_load(block.text)["jobs"].values():
+        for line in "\n".join(step.get("run", "") for step in job["steps"]).splitlines():
+            if line.startswith("tilework "):
+                check_tilework(line)
+            elif line.startswith("pip install"):
+                check_pip(line)
+            elif line.startswith("pytest"):
+                options = (ROOT / "python/tilework/pytest_plugin.py").read_text()
+                assert all(f'"{flag}"' in options for flag in re.findall(r"--[\w-]+", line))
+
+
 def text(_, block):
     for line in block.text.splitlines():
         assert not re.match(r"\$ |.*: error: ", line), "show this in a console block"
@@ -136,6 +151,7 @@ LANGUAGES = {
     "toml": toml,
     "json": lambda _, block: json.loads(block.text),
     "cmake": cmake,
+    "yaml": workflow,
     "text": text,
 }
 
@@ -148,8 +164,8 @@ def test_block(reader, block):
 
 def test_the_demo_prints_what_the_readme_shows(reader):
     """./dev builds first, so this runs the command that it announces."""
-    demo = commands_of(PAGES["README.md"].blocks()[0])[0]
-    assert demo.words() == ["./dev", "demo"]
+    (block,) = (each for each in PAGES["README.md"].blocks() if "$ ./dev demo" in each.text)
+    demo = commands_of(block)[0]
     command, output = re.search(r"==> (tilework .*?)\n(.*)", demo.output, re.DOTALL).groups()
     script = (ROOT / "dev").read_text()
     size = re.search(r"local size=(\d+)", script)[1]

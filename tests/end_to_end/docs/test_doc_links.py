@@ -4,18 +4,21 @@ import re
 
 import pytest
 
-from tests.end_to_end.docs.doc_pages import PAGES
+from tests.end_to_end.docs.doc_pages import PAGES, Page
 from tests.harness import ROOT
 
+SHIPPED = {"README.md", "CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "docs", "examples"}
 
-@pytest.mark.parametrize("page", PAGES.values(), ids=str)
+
+@pytest.mark.parametrize("page", [*PAGES.values(), Page(ROOT / "CHANGELOG.md")], ids=str)
 def test_links_and_anchors_resolve(page):
     for link in page.links():
         if link.startswith("https://"):
             continue
         file, _, anchor = link.partition("#")
         target = (page.path.parent / file).resolve() if file else page.path
-        assert target.exists(), link
+        assert target.is_file(), link
+        assert target.relative_to(ROOT).parts[0] in SHIPPED, link
         assert not anchor or anchor in PAGES[str(target.relative_to(ROOT))].anchors(), link
 
 

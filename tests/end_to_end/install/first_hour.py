@@ -1,6 +1,7 @@
 """What a new user tries first, with an installed Tilework and nothing of the checkout's."""
 
 import json
+import platform
 import shutil
 import subprocess
 
@@ -14,6 +15,10 @@ PTX = ".version 8.0\n.target sm_80\n.address_size 64\n.entry tiny(.param .u64 n)
 def built(pattern):
     (path,) = (ROOT / "dist").glob(pattern)
     return path
+
+
+def wheel(abi="cp311", architecture=None):
+    return built(f"tilework-*-{abi}-*_{architecture or platform.machine()}.whl")
 
 
 def output_of(*command, **options):

@@ -4,30 +4,35 @@ import re
 import shutil
 import sys
 import sysconfig
+import tarfile
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.end_to_end.docs.doc_pages import PAGES
 from tests.end_to_end.install.first_hour import (
     as_new_user,
     assert_works,
     built,
     operands,
     output_of,
+    wheel,
 )
 from tests.harness import EXAMPLES, ROOT
 
 INSTALL_PAGE = (ROOT / "docs/install.md").read_text()
-NOT_EVERYWHERE = ("libre2", "libsleef", "libtbb")
+NOT_EVERYWHERE = ("libbz2", "libre2", "libsleef")
 
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     """The tarball, unpacked."""
     folder = tmp_path_factory.mktemp("été 1")
-    output_of("tar", "-xf", built("tilework-*.tar.gz"), "--strip-components=1", "-C", folder)
+    output_of(
+        "tar", "-xf", built("tilework-*-linux-*.tar.gz"), "--strip-components=1", "-C", folder
+    )
     return folder
 
 
@@ -37,7 +42,7 @@ def environment(tmp_path_factory):
     folder = tmp_path_factory.mktemp("environment")
     output_of("/usr/bin/python3", "-m", "venv", "--without-pip", folder)
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
-    output_of(*pip, "install", "--no-deps", "--no-index", built("tilework-*.whl"))
+    output_of(*pip, "install", "--no-deps", "--no-index", wheel())
     (packages,) = folder.glob("lib/*/site-packages")
     for needed in ("numpy*", "wrapt*"):
         for part in Path(sysconfig.get_path("purelib")).glob(needed):
@@ -92,11 +97,32 @@ def test_the_wheel(environment, tilework):
     assert_works(environment / "tilework", tilework)
 
 
-def test_the_wheel_has_the_stated_tag():
+@pytest.mark.parametrize("abi", ["cp311", "abi3"])
+def test_the_wheel_has_the_stated_tag(abi):
     (tag,) = set(re.findall(r"manylinux_\d+_\d+", INSTALL_PAGE))
-    wheel = built(f"tilework-*{tag}_*.whl")
-    verdict = " ".join(output_of(sys.executable, "-m", "auditwheel", "show", wheel).split())
-    assert f'consistent with the following platform tag: "{tag}_' in verdict
+    assert f"-{abi}-{tag}_" in wheel(abi).name
+    verdict = " ".join(output_of(sys.executable, "-m", "auditwheel", "show", wheel(abi)).split())
+    (oldest,) = re.findall(
+        r'consistent with the following platform tag: "manylinux_2_(\d+)', verdict
+    )
+    assert int(oldest) <= int(tag.split("_")[2])
+
+
+def test_the_sdist_has_the_sources_and_nothing_built():
+    with tarfile.open(built("tilework-*[0-9].[0-9].tar.gz")) as archive:
+        names = {Path(*Path(name).parts[1:]) for name in archive.getnames()}
+    sources = (ROOT / folder for folder in ("cmake", "include", "python", "src"))
+    files = (path for folder in sources for path in folder.rglob("*") if path.is_file())
+    assert {path.relative_to(ROOT) for path in files if path.suffix != ".pyc"} <= names
+    assert not {name.parts[0] for name in names} & {".venv", "build", "dist"}
+
+
+def test_no_link_in_the_packaged_manual_is_dead(prefix):
+    folder = prefix / "share/doc/tilework"
+    assert {str(path.relative_to(folder)) for path in folder.rglob("*.md")} >= set(PAGES)
+    for name, page in PAGES.items():
+        files = {link.partition("#")[0] for link in page.links() if "://" not in link}
+        assert [file for file in files if not ((folder / name).parent / file).exists()] == []
 
 
 @pytest.mark.parametrize("steps", ["other(); ours(); other()", "ours(); other(); ours()"])
@@ -123,13 +149,17 @@ def test_the_page_lists_the_packages_that_a_build_needs():
     assert set(needed) <= set(INSTALL_PAGE.split())
 
 
-def test_the_wheel_needs_no_llvm_and_exports_one_symbol(tmp_path):
-    wheel = built("tilework-*manylinux*.whl")
-    with zipfile.ZipFile(wheel) as archive:
+@pytest.mark.parametrize("abi", ["cp311", "abi3"])
+def test_the_wheel_needs_no_llvm_and_exports_one_symbol(tmp_path, abi):
+    with zipfile.ZipFile(wheel(abi)) as archive:
         assert {"tilework/py.typed", "tilework/_core.pyi"} <= set(archive.namelist())
         archive.extractall(tmp_path)
     (module,) = tmp_path.glob("tilework/_core.*.so")
     assert output_of("nm", "-D", "--defined-only", "-j", module).split() == ["PyInit__core"]
+    # What the stubs of the older glibc lack is left without a version.
+    undefined = re.findall(r" U (\S+)", output_of("nm", "-D", "--undefined-only", module))
+    unversioned = [name for name in undefined if "@" not in name]
+    assert [name for name in unversioned if not re.match("_?Py|Sleef_|BZ2_|_ZNK?3re2", name)] == []
     system = ("libc.", "libm.", "libstdc++.", "libgcc_s.", "libdl.", "libpthread.", "librt.")
     for line in output_of("ldd", module).splitlines():
         assert "=>" not in line or "tilework.libs" in line or line.strip().startswith(system), line
