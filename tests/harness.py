@@ -34,7 +34,7 @@ def nvidia(tool, *args):
 
 
 def capped(seconds=10, memory=resource.RLIMIT_DATA, gigabytes=1):
-    """A `preexec_fn` that allows this much processor time and memory, unless sanitizers need more."""
+    """A `preexec_fn` that allows this much processor time and memory, or more for sanitizers."""
 
     def set_limits():
         resource.setrlimit(memory, (gigabytes * 10**9,) * 2)

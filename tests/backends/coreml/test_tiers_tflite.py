@@ -53,6 +53,12 @@ def test_a_layer(family, route, tmp_path):
     assert_near(Package(path, tmp_path, precision=tier), case, runtime)
 
 
+def test_the_layout_of_a_float_port_is_no_fp32_layer(tmp_path):
+    package = Package(saved(make("conv_2d-float32-0"), tmp_path), tmp_path, precision="fp16")
+    assert package.counts["transpose"] > 0
+    assert package.meta["fp32_layers"] == []
+
+
 @pytest.mark.parametrize("tier", ["fp32", "fp16", "int8"])
 @pytest.mark.parametrize("name", INT8)
 def test_mlperf_tiny(name, tier, tmp_path):

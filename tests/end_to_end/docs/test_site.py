@@ -1,4 +1,4 @@
-"""The site that ./dev docs builds. MkDocs has a Markdown of its own, and checks its links itself."""
+"""The site that ./dev docs builds. MkDocs has a Markdown of its own, and checks the links."""
 
 import pytest
 import tilework

@@ -15,6 +15,7 @@ from tests.harness import EXAMPLES, ROOT
 
 SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 NEWEST = "python>=3.14"
+HOST = platform.machine()
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +23,7 @@ def conda(tmp_path_factory):
     """Returns the folder of a new environment with these packages."""
 
     @functools.cache
-    def create(*packages, architecture=platform.machine()):
+    def create(*packages, architecture=HOST):
         folder = tmp_path_factory.mktemp("conda") / "env"
         options = ["--prefix", folder, "--platform", SUBDIRS[architecture], "-c", "conda-forge"]
         output_of("micromamba", "create", "--yes", "--no-pyc", *options, *packages)
@@ -79,7 +80,7 @@ def test_the_wheel_runs_with_glibc_2_28(conda, tilework, architecture, abi):
     options = [*tags, f"--python-version={release}", "--only-binary=:all:", f"--target={packages}"]
     output_of(sys.executable, "-m", "pip", "install", *options, wheel(abi, architecture))
 
-    emulator = [] if architecture == platform.machine() else [f"qemu-{architecture}"]
+    emulator = [] if architecture == HOST else [f"qemu-{architecture}"]
     (loader,) = (root / "lib64").glob("ld-linux*")
     libraries = f"{root}/lib64:{folder}/lib"
     python = [*emulator, loader, "--library-path", libraries, folder / "bin/python"]
