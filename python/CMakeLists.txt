@@ -45,6 +45,8 @@ function(add_module target headers suffix)
   if(TILEWORK_GLIBC)
     target_sources(${target} PRIVATE manylinux/older_glibc.cpp)
     target_link_options(${target} PRIVATE -L${stubs} -static-libstdc++)
+    # An older libgcc_s has no conversions of f16. The unwinder stays the shared one.
+    target_link_libraries(${target} PRIVATE gcc)
   endif()
 endfunction()
 
