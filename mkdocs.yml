@@ -7,6 +7,7 @@ exclude_docs: |
   docs/site.py
   __pycache__/
 hooks: [docs/site.py]
+extra_css: [docs/site.css]
 
 validation:
   links: {anchors: warn, unrecognized_links: warn}
@@ -21,6 +22,7 @@ theme:
     - {media: "(prefers-color-scheme: dark)", scheme: slate}
 
 markdown_extensions:
+  - pymdownx.highlight: {pygments_lang_class: true}
   - pymdownx.superfences
   - toc:
       permalink: true

@@ -20,7 +20,7 @@ write_basic_package_version_file(tilework-config-version.cmake COMPATIBILITY Sam
 install(FILES ${PROJECT_BINARY_DIR}/tilework-config-version.cmake DESTINATION ${package_folder})
 
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE PATTERN site.py EXCLUDE)
+install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE PATTERN site.* EXCLUDE)
 install_notices(${CMAKE_INSTALL_DOCDIR}/third-party)
 
 function(install_completions shell folder name)

@@ -32,6 +32,7 @@ enum class Fact : std::uint8_t {
   RegisterLimit,
   Launch,
   Instructions,  ///< The bytes of its machine code, if those are compared.
+  Dependencies,  ///< With those, the device functions and the data that it may use.
 };
 
 enum class Direction : std::uint8_t {

@@ -1,7 +1,7 @@
 // What inspecting a binary finds. docs/inspect.md describes each field. An empty optional is a fact
 // that the file does not give, and text is as the file stores it, which need not be UTF-8.
 // JSON has the same names, but lacks `from_folder`, `other_members`, `milestones` and
-// `fingerprint`.
+// `fingerprint` and `dependencies`.
 #pragma once
 
 #include <array>
@@ -250,6 +250,7 @@ struct Kernel {
   LaunchBounds launch;
   std::optional<Occupancy> occupancy;
   Count fingerprint;  ///< A hash of its code that is the same under any name, if one was asked for.
+  Count dependencies;  ///< Likewise, of the device functions and the data that it may use.
   Location location;
   std::vector<FactSource> sources;
   /// Each starts with the fields that it is about, and a colon.

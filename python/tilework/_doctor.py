@@ -37,16 +37,16 @@ def find_cutile() -> Finding:
 
 
 def find_pytorch() -> Finding:
-    use = "converting PyTorch models"
+    use = "converting PyTorch models, and kernels that take tensors"
     if not importlib.util.find_spec("torch"):
-        return Finding("PyTorch", False, "it lacks torch", use, remedy("pytorch"))
+        return Finding("PyTorch", False, "not installed", use, remedy("pytorch"))
     return Finding("PyTorch", True, f"torch {importlib.metadata.version('torch')}", use)
 
 
 def find_triton() -> Finding:
     use = "Triton kernels"
     if not importlib.util.find_spec("triton"):
-        return Finding("Triton", False, "it lacks triton", use, remedy("triton"))
+        return Finding("Triton", False, "not installed", use, remedy("triton"))
     version = importlib.metadata.version("triton")
     if is_too_old(version):
         return Finding("Triton", False, f"triton {version} is too old", use, remedy("triton"))

@@ -37,7 +37,7 @@ Command define_prune() {
       .files();
   command.add_list("--keep", "TARGET", kept->keep, "Such as H100, MI300X, sm_120 or gfx942")
       .required();
-  command.add_text("--output", "PATH", kept->output, "The copy, or a folder to put it in")
+  command.add_text("--output", "PATH", kept->output, "The copy, or FOLDER/ to put it in")
       .also("-o")
       .required()
       .files();

@@ -49,11 +49,11 @@ TEST(Inspect, PassesOnWhatAVisitorThrows) {
 
 TEST(Diff, FailsOverPartOfTheCodeUnlessThatIsAllowed) {
   const FileReport code = read_bytes(ptx, {.kernels = true});
-  const FileReport gzip = read_bytes("\x1F\x8B\x08 and so on", {.kernels = true});
+  const FileReport thin = read_bytes("!<thin>\n", {.kernels = true});
   EXPECT_FALSE(diff_reports({code}, {code}).outcome.failed);
-  EXPECT_TRUE(diff_reports({code}, {code, gzip}).outcome.failed);
+  EXPECT_TRUE(diff_reports({code}, {code, thin}).outcome.failed);
   EXPECT_TRUE(diff_reports({}, {code}).outcome.failed);
-  EXPECT_FALSE(diff_reports({code}, {code, gzip}, {}, {.allow_partial = true}).outcome.failed);
+  EXPECT_FALSE(diff_reports({code}, {code, thin}, {}, {.allow_partial = true}).outcome.failed);
 }
 
 TEST(Demangle, ReadsLongNames) {

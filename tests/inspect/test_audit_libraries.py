@@ -1,5 +1,6 @@
 """`tilework audit --runs-on` over many libraries, loose images and Triton's cache."""
 
+import gzip
 import json
 import re
 import shutil
@@ -21,6 +22,7 @@ from tests.inspect.audit_samples import (
     wheel_of,
 )
 from tests.inspect.oracles import kernels_of, resource_usage
+from tests.inspect.packages import tarred
 
 pytestmark = pytest.mark.slow
 
@@ -164,7 +166,7 @@ triton.compile(source, target=GPUTarget("cuda", 80, 32))
 """
 
 
-def test_tritons_own_cache(tilework):
+def test_tritons_own_cache(tilework, samples):
     script = tilework.write(TRITON, "compile.py")
     env = {"PATH": "/usr/bin", "TRITON_CACHE_DIR": str(tilework.folder / "cache")}
     subprocess.run([sys.executable, script], cwd=tilework.folder, env=env, check=True)
@@ -174,7 +176,15 @@ def test_tritons_own_cache(tilework):
     assert [row[3] for row in resource_usage(metadata.with_suffix(".cubin"))] == [0]
     kernel = kernels_of(tilework, metadata.with_suffix(".cubin"))["product"]
     assert kernel["launch_shared_bytes"] == kernel["occupancy"]["dynamic_shared_bytes"] == shared
-    for path in ("cache", saved_report(tilework, "cache")):
+    files = sorted(metadata.parent.iterdir())
+    archives = [
+        samples.file(
+            gzip.compress(tarred({each.name: each.read_bytes() for each in order})), ".tgz"
+        )
+        for order in (files, files[::-1])
+    ]
+    zipped = shutil.make_archive(tilework.folder / "cache", "zip", metadata.parent.parent)
+    for path in ("cache", saved_report(tilework, "cache"), *archives, zipped):
         audit(
             tilework,
             path,
@@ -189,6 +199,16 @@ def test_tritons_own_cache(tilework):
             ("sm_86", "cannot-launch"),
             ("sm_90", "no-code"),
         ]
+
+
+def test_code_for_intel_is_left_out(tilework, samples):
+    image = samples.file(b"some format of Intel's own", ".bin")
+    source = f'.section "__CLANG_OFFLOAD_BUNDLE__sycl-spir64_gen", "a"\n.incbin "{image}"'
+    intel = samples.host(source)
+    members = {"xpu.o": intel.read_bytes(), "k.cubin": samples.cubin().read_bytes()}
+    result = audit(tilework, samples.file(tarred(members), ".tar"), "--runs-on=H100")
+    assert "no card of that vendor" in str(result["notes"])
+    audit(tilework, intel, "--max-registers=255", status=1)
 
 
 def test_pytorchs_installation(tilework):

@@ -124,6 +124,50 @@ def test_other_registers_are_a_change_with_no_lines(tilework, samples):
     assert "but for registers" in tilework("diff", old, new, "--instructions").stdout
 
 
+USER = """
+__device__ __noinline__ float f2(float x) {{ return x * {factor}; }}
+__device__ __noinline__ float f3(float x) {{ return x + 9; }}
+__device__ float A, B, initial[2] = {{1, {initial}}};
+__constant__ float table[2] = {{1, {constant}}};
+extern "C" __global__ void k(float* p, int n) {{
+  p[0] = {callee}(p[1]) + {variable} + table[n] + initial[n];
+}}
+{more}
+"""
+BASE = {"factor": 2, "initial": 5, "constant": 5, "callee": "f2", "variable": "A", "more": ""}
+
+
+def user(samples, form, **changes):
+    text = USER.format(**BASE | changes)
+    if form != "hip":
+        return samples.make(".cubin", "nvcc", "-cubin", *form.split(), samples.file(text, ".cu"))
+    words = "".join(
+        f"#define __{word}__ __attribute__(({word}))\n" for word in ("device", "global", "constant")
+    )
+    source = samples.file(words + text.replace("__noinline__", "__attribute__((noinline))"), ".hip")
+    flags = ["--offload-arch=gfx90a", "--offload-device-only", "-nogpulib", "-nogpuinc", "-O2"]
+    return samples.make(".hipfb", "clang-22", "-B/usr/lib/llvm-22/bin", *flags, source)
+
+
+@pytest.mark.parametrize("form", ["-arch=sm_80", "-arch=sm_120 -rdc=true", "-arch=sm_90 -G", "hip"])
+def test_a_change_in_what_a_kernel_uses(tilework, samples, form):
+    old = user(samples, form)
+    changes = {"factor": 3, "initial": 6, "constant": 6, "callee": "f3", "variable": "B"}
+    for key, value in changes.items():
+        new = user(samples, form, **{key: value})
+        assert counts(json_of(tilework, "diff", old, new, "--instructions")) == [0, 0, 1, 0], key
+    printed = tilework("diff", old, user(samples, form, constant=6), "--instructions").stdout
+    assert "a device function or data that it may use differs" in printed
+    if form != "hip":
+        new = user(samples, form, more='extern "C" __global__ void other(int* p) { *p = 1; }')
+        assert counts(json_of(tilework, "diff", old, new, "--instructions")) == [1, 0, 0, 1]
+
+
+def test_ptx_has_no_machine_code_to_compare(tilework, samples):
+    path = samples.ptx()
+    assert "were not compared" in tilework("diff", path, path, "--instructions").stdout
+
+
 def amd(samples, lines, target="gfx90a"):
     body = "".join(f'__asm__ volatile("{line}");' for line in lines)
     source = samples.file(

@@ -25,6 +25,7 @@ CODECS = {
     **{f"zlib {n}": lambda data, n=n: zlib.compress(data, n) for n in (1, 4, 6, 9)},
     "lz4-frame": lz4.frame.compress,
     "xz": lzma.compress,
+    "lzma": lambda data: lzma.compress(data, lzma.FORMAT_ALONE),
     "bzip2": bz2.compress,
 }
 
@@ -71,6 +72,18 @@ def test_a_compressed_fatbin_needs_no_newer_driver(tilework, samples):
     path = holding(samples, zstandard.compress(plain.read_bytes()))
     ours, same = (audit(tilework, each, "--runs-on=A100")["targets"][0] for each in (path, plain))
     assert ours["oldest_driver"] == same["oldest_driver"]
+
+
+def test_code_need_not_start_its_stream(tilework, samples):
+    cubin = samples.cubin().read_bytes()
+    licensed = ("// A long licence.\n" * 300 + TINY_PTX).encode()
+    path = holding(samples, *map(zstandard.compress, [b"HEADER\0\1" + cubin, licensed]))
+    assert extracted(tilework, path) == [cubin, licensed]
+
+
+def test_a_comment_in_the_header_of_ptx(tilework, samples):
+    text = TINY_PTX.replace(".target", f"// {'so on ' * 50}\n.target")
+    assert list(kernels_of(tilework, holding(samples, text.encode()))) == ["tiny"]
 
 
 def test_a_damaged_stream_of_code_is_an_error(tilework, samples):

@@ -313,6 +313,29 @@ def test_a_binary_with_data_after_it_stays_whole(tilework, samples):
     assert "data follows" in result["left"][0]["reason"]
 
 
+def test_it_says_what_a_card_lacks(tilework, samples):
+    _, result = prune(tilework, shared_library(samples, *units(samples)), keep="H100,sm_120")
+    (warning,) = result["warnings"]
+    assert "no code for H100 in 2 kernels" in warning["message"]
+
+
+@pytest.mark.parametrize("padding", [0, 8])
+def test_pruning_twice_leaves_no_segment_for_strip_to_misplace(tilework, samples, padding):
+    """patchelf moves the first sections away, so prune has none to move."""
+    host = samples.host(f".section .rodata\n.zero {64 + padding}")
+    path = Path(shutil.copy(shared_library(samples, host, *units(samples)), tilework.folder))
+    tool("patchelf", "--set-rpath", "/a" * 200, path)
+    once, _ = prune(tilework, path, keep="H100,A100", output="once")
+    twice, _ = prune(tilework, once)
+    segments = tool("readelf", "-lW", twice)
+    kinds = re.findall(r"(?m)^  (\w+) +0x", segments)
+    sections = re.findall(r"(?m)^   \d\d (.*)", segments)
+    pairs = list(zip(kinds, sections, strict=True))
+    assert all(names.strip() for kind, names in pairs[1:] if kind == "LOAD")
+    tool("strip", twice)
+    assert len(registered("sh", "-c", f'LD_PRELOAD="{twice}" {program(samples)}')) == 3
+
+
 def record_row(name, data):
     digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
     return [name, f"sha256={digest}", str(len(data))]

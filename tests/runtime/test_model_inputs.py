@@ -58,9 +58,12 @@ def test_basic_that_spells_the_identifier_is_still_basic(tilework):
         ("c=a.npy", "'c' is not an input of this graph; the inputs are 'a', 'b'"),
         ("a=absent.npy", "'a' is given as 'absent.npy', which is no file"),
         ("absent.npy", "absent.npy: error: cannot read this file"),
-        ("a.npy turned.npy", "'b' is int32[3, 4], and is given as int32: it has the shape [4, 3]"),
+        (
+            "a.npy turned.npy",
+            "'b' is int32[3, 4], and is given as int32: it has the wrong shape, [4, 3]",
+        ),
         ("a.npy large.npy", "element [0, 0] is -6000000000000, which is not an integer from"),
-        ("a.npy b=2", "it has the shape []"),
+        ("a.npy b=2", "it has the wrong shape, []"),
     ],
 )
 def test_bad_inputs_are_named(tilework, arguments, words):

@@ -94,9 +94,12 @@ ir::Module read_tile_cpp(const fs::path& path) {
   const fs::path input = folder.path() / "kernels.cu";
   const fs::path output = folder.path() / "kernels.tilebc";
   write_file(input, text("#include \"{}\"\n", source));
-  const ProcessResult result = run_process({nvcc, "-std=c++20", "--enable-tile", "--tilebc",
-                                            "-lineinfo", "-arch=sm_120", input, "-o", output},
-                                           time_limit, {{"TMPDIR", folder.path()}});
+  // nvcc has the header's content. Its usual name comes with the runtime, which PyTorch holds back.
+  write_file(folder.path() / "cuda_tile.h", "#include <crt/cuda_tile.h>\n");
+  const ProcessResult result =
+      run_process({nvcc, "-std=c++20", "--enable-tile", "--tilebc", "-isystem", folder.path(),
+                   "-lineinfo", "-arch=sm_120", input, "-o", output},
+                  time_limit, {{"TMPDIR", folder.path()}});
   if (result.signal == SIGINT) ir::throw_interrupted();
   if (result.signal != 0 || result.exit_status != 0) explain(result, path);
   std::error_code error;

@@ -7,14 +7,12 @@
 #include <unordered_map>
 
 #include "inspect/formats/amd/code_object.h"
+#include "inspect/formats/dependencies.h"
 #include "inspect/formats/elf.h"
+#include "inspect/report/traits.h"
 
 namespace tilework::inspect {
 namespace {
-
-std::uint64_t hash_of(std::string_view bytes, std::uint64_t seed = 0) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
-}
 
 /// The end of the text if the word is not there. memmem takes linear time, whatever the word.
 std::size_t find_in(std::string_view whole, std::string_view word, std::size_t from) {
@@ -84,12 +82,18 @@ void of_code_object(PayloadFacts& facts) {
 
 }  // namespace
 
+std::uint64_t hash_of(std::string_view bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
 void set_fingerprints(PayloadFacts& facts) {
   const Kind kind = facts.object.kind;
   // The payload's reader has reported any damage already.
   damage_in([&] {
-    if (kind == Kind::Cubin) return of_cubin(facts);
-    if (kind == Kind::CodeObject) return of_code_object(facts);
+    if (is_compiled(kind)) {
+      kind == Kind::Cubin ? of_cubin(facts) : of_code_object(facts);
+      return set_dependencies(facts);
+    }
     for (Kernel& kernel : facts.kernels) {
       const Block code = code_of(kernel, facts.region);
       kernel.fingerprint =

@@ -51,6 +51,7 @@ constexpr auto signatures = std::to_array<Signature>({
     stream_signature(lz4_magic, names_codec),
     stream_signature(xz_magic, names_codec),
     stream_signature("BZh", names_codec),
+    stream_signature({"\x5D\0\0", 3}, names_codec),
     // One for each of zlib's ranges of levels.
     stream_signature("\x78\x01", looks_like_zlib),
     stream_signature("\x78\x5E", looks_like_zlib),
@@ -228,6 +229,13 @@ void search(Part& parent, const Region& region, Expect expect, Discovery& discov
       candidate.offset -= ptx_preamble_size(region.part(next, candidate.offset - next, ""));
     next = take(parent, region, candidate, finder);
   }
+}
+
+bool shows_binary_code(const Bytes& bytes) {
+  std::vector<Candidate> found;
+  find_candidates(bytes, bytes.size(), found);
+  return std::ranges::any_of(
+      found, [](const Candidate& each) { return each.signature->holds_code == nullptr; });
 }
 
 std::optional<Kind> container_kind(const Bytes& head) {

@@ -14,6 +14,9 @@ enum class Expect : std::uint8_t {
 /// Adds what the region holds to `parent`.
 void search(Part& parent, const Region& region, Expect expect, Discovery& discovery);
 
+/// Whether these bytes hold what looks like the start of a container, a GPU's ELF or LTO-IR.
+bool shows_binary_code(const Bytes& bytes);
+
 /// The kind of container whose magic number starts these bytes.
 std::optional<Kind> container_kind(const Bytes& head);
 

@@ -3,13 +3,14 @@
 #include "inspect/formats/hosts/hosts.h"
 #include "inspect/formats/images.h"
 #include "inspect/formats/nvidia/embedded_ptx.h"
+#include "inspect/formats/search.h"
 #include "inspect/io/codecs.h"
 
 namespace tilework::inspect {
 namespace {
 
-/// Enough for the comments before PTX's first directive.
-constexpr std::uint64_t probe_bytes = 2048;
+/// Enough for a library's own header, or for a licence before PTX's first directive.
+constexpr std::uint64_t probe_bytes = 16384;
 constexpr std::uint64_t smallest_code = 32;
 constexpr std::uint64_t longest_ptx = std::uint64_t{256} << 20;
 
@@ -26,7 +27,8 @@ bool stream_holds_code(const Region& region) {
     return Region(std::make_shared<Storage>(head), {.size = head.size()}, region.quota());
   };
   const Region start = decoded(probe_bytes);
-  if (start.size() < smallest_code || !may_hold_code(start)) return false;
+  if (start.size() < smallest_code) return false;
+  if (!may_hold_code(start)) return shows_binary_code(Bytes(head));
   return payload_kind(start) != Kind::Ptx || is_embedded_ptx(decoded(longest_ptx));
 }
 

@@ -34,6 +34,10 @@ void write_json(const PruneResult& result, const Write& write) {
         "reason", code.reason)
         .close();
   });
+  append_json_lines(json.key("warnings"), write, result.outcome.diagnostics,
+                    [&](const Diagnostic& warning) {
+                      Members{out}("file", warning.file)("message", warning.message).close();
+                    });
   json.close();
   write((out << '\n').view());
 }

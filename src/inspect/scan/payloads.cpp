@@ -26,6 +26,8 @@ constexpr std::uint64_t max_held_bytes = std::uint64_t{32} << 20;
 constexpr std::size_t light_jobs = 32;
 constexpr std::size_t heavy_jobs = 2;
 
+std::string stem_of(const std::string& member) { return member.substr(0, member.rfind('.')); }
+
 using Reader = void (*)(PayloadFacts&);
 
 Reader reader_of(Kind kind) {
@@ -89,8 +91,16 @@ struct PayloadQueue::Job {
   std::function<void()> prepared;
 };
 
+void PayloadQueue::add_companion(const std::string& member, const Region& content) {
+  if (!request_.parses() || !member.ends_with(".json") ||
+      content.size() > TritonMetadata::most_bytes)
+    return;
+  if (auto metadata = TritonMetadata::in(content.read(0, content.size(), "the JSON").view()))
+    triton_.insert_or_assign(stem_of(member), std::move(*metadata));
+}
+
 void PayloadQueue::add(std::size_t index, const std::shared_ptr<const Storage>& storage,
-                       const Selector::Closest& closest) {
+                       const Selector::Closest& closest, const Text& member) {
   Object& object = table_[index];
   if (has_failed(object)) return;
   if (object.kind == Kind::Host) {
@@ -118,11 +128,16 @@ void PayloadQueue::add(std::size_t index, const std::shared_ptr<const Storage>& 
   });
   if (fault) return table_.record(index, *fault, object.location.container_id);
 
+  std::string stem = stem_of(member.value_or(""));
   if (object.location.container_id && (waiting_.empty() || waiting_.back().storage != storage)) {
-    if (held_bytes_ > max_held_bytes) run();
+    // Triton's JSON may come after both the cubin and the PTX.
+    const bool is_companion = object.kind == Kind::Ptx && !stem.empty() && !waiting_.empty() &&
+                              waiting_.back().stem == stem &&
+                              is_compiled(table_[waiting_.back().index].kind);
+    if (held_bytes_ > max_held_bytes && !is_companion) run();
     held_bytes_ += storage->size();
   }
-  waiting_.push_back({index, storage});
+  waiting_.push_back({index, storage, std::move(stem)});
 }
 
 void PayloadQueue::read(Job& job) const {
@@ -154,7 +169,9 @@ void PayloadQueue::read(Job& job) const {
     compare_targets(facts);
     set_targets(facts);
     if (request_.options.fingerprints) set_fingerprints(facts);
-    if (triton_) triton_->describe(facts.kernels);
+    if (const auto triton = triton_.find(job.source.stem);
+        triton != triton_.end() && is_compiled(object.kind))
+      triton->second.describe(facts.kernels);
     for (Kernel& kernel : facts.kernels) set_occupancy(kernel, request_.options.launch);
     if (object.inspection != Inspection::Unsupported) {
       object.kernel_count = facts.entry_count;

@@ -1,7 +1,9 @@
 // Decodes and parses payloads on every thread, and delivers the results in order.
 #pragma once
 
+#include <map>
 #include <mutex>
+
 #include "inspect/io/storage.h"
 #include "inspect/report/selector.h"
 #include "inspect/scan/object_table.h"
@@ -23,12 +25,18 @@ class PayloadQueue {
  public:
   PayloadQueue(const Request& request, ObjectTable& table, Quota& quota,
                std::optional<TritonMetadata> triton)
-      : request_(request), table_(table), quota_(quota), triton_(std::move(triton)) {}
+      : request_(request), table_(table), quota_(quota) {
+    if (triton) triton_.emplace("", std::move(*triton));
+  }
+
+  /// Takes note of an archive's member that may describe a payload, before or after it.
+  void add_companion(const std::string& member, const Region& content);
 
   /// Decides what to do with the payload at this index, whose location is in `storage`. It may
-  /// also run what is waiting, so as to let go of decoded containers.
+  /// also run what is waiting, so as to let go of decoded containers. `member` is the name of the
+  /// archive's member that the payload is, if any.
   void add(std::size_t index, const std::shared_ptr<const Storage>& storage,
-           const Selector::Closest& closest);
+           const Selector::Closest& closest, const Text& member);
   void run();
 
  private:
@@ -36,6 +44,7 @@ class PayloadQueue {
   struct Waiting {
     std::size_t index;
     std::shared_ptr<const Storage> storage;
+    std::string stem;
   };
 
   void read(Job& job) const;
@@ -44,7 +53,8 @@ class PayloadQueue {
   const Request& request_;
   ObjectTable& table_;
   Quota& quota_;
-  std::optional<TritonMetadata> triton_;
+  /// By a member's name without its extension, which is empty for the file itself.
+  std::map<std::string, TritonMetadata> triton_;
   std::vector<Waiting> waiting_;
   std::uint64_t held_bytes_ = 0;
   mutable std::mutex large_payload_;

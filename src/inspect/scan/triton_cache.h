@@ -9,6 +9,10 @@
 namespace tilework::inspect {
 
 struct TritonMetadata {
+  static constexpr std::uint64_t most_bytes = std::uint64_t{1} << 20;
+
+  /// Unset unless Triton wrote this JSON.
+  static std::optional<TritonMetadata> in(std::string_view json);
   /// For NAME.cubin or NAME.hsaco, what NAME.json says, if Triton wrote that.
   static std::optional<TritonMetadata> beside(const std::filesystem::path& binary);
 

@@ -148,7 +148,8 @@ void Walker::visit(Part& part, std::size_t index, const Holder& holder,
                               : stored.container_id;
   for (const Fault& fault : part.faults) table_.record(index, fault, container);
   if (opening && opening->fault) table_.record(index, *opening->fault, stored.container_id);
-  if (is_payload(kind)) return payloads_.add(index, storage, holder.closest);
+  if (is_payload(kind))
+    return payloads_.add(index, storage, holder.closest, member_name(holder.index));
 
   const std::string id = table_[index].id;
   const StoragePointer decoded = opening ? opening->decoded : nullptr;
@@ -174,6 +175,7 @@ void Walker::enter(Index index, const Region& content, int depth, Part::Contents
     quota_.check_depth(depth);
     if (contents == Part::Contents::Bundle) return void(list_bundle(found, content));
     format_of(index) = list_file(found, content, file_.discovery);
+    if (const Text name = member_name(index)) payloads_.add_companion(*name, content);
   });
   if (fault) found.faults.push_back(*fault);
   if (!index) file_.objects.reserve(quota_.object_count());

@@ -54,6 +54,9 @@ class Walker {
   /// Lists and walks the content of the object at `index`, or of the file.
   void enter(Index index, const Region& content, int depth, Part::Contents contents);
   Text& format_of(Index index) { return index ? table_[*index].format : file_.format; }
+  Text member_name(Index index) {
+    return index && table_[*index].kind == Kind::Member ? table_[*index].name : std::nullopt;
+  }
 
   /// The archive is what `stored` decodes to.
   void walk_archive(Index index, const Region& stored, Compression compression, int depth);

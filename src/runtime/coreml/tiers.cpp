@@ -82,7 +82,8 @@ void approximate(Tier& tier, const ModelProgram& source, const CoreMlOptions& op
     if (std::ranges::none_of(function.operations, is_quantized)) {
       fail_in_file(source.model().graph().file,
                    text("the graph has no int8 weights or scales of its own; give {}, or first "
-                        "quantise the model, as `tilework convert --int8` does",
+                        "quantise the model: with TensorFlow's converter for TFLite, or `tilework "
+                        "convert --int8` for PyTorch",
                         option_name("precision", "fp16")));
     }
   } else {

@@ -39,7 +39,7 @@ Array with_shape(const Array& given, const graph::Tensor& tensor) {
   } else if (std::cmp_equal(given.size(), tensor.size())) {
     advice = "; it may need reshaping";
   }
-  fail("it has the shape [{}]{}", join_numbers(given.shape(), ", "), advice);
+  fail("it has the wrong shape, [{}]{}", join_numbers(given.shape(), ", "), advice);
 }
 
 /// Any type will do that holds the values. Unsigned data may come with either sign.

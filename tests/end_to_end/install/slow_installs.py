@@ -6,6 +6,7 @@ import platform
 import shlex
 import sys
 
+import numpy as np
 import pytest
 
 from tests.end_to_end.docs.doc_pages import PAGES
@@ -98,6 +99,10 @@ def test_the_extras_install_beside_pytorch_and_the_tutorials_work(install, tilew
     assert str(home / "env") in as_new_user(home, programs / "tilework", "doctor")
     as_new_user(home, programs / "tilework", "compile", "examples/gemm.bas", "-o", "gemm.cubin")
     assert (home / "gemm.cubin").read_bytes().startswith(b"\x7fELF")
+    saxpy = ["examples/saxpy.cu", "a=2", "x=x.npy", "y=x.npy", "n=4", "--grid=1", "-o", "y.npz"]
+    tilework.save(x=np.ones(4, np.float32))
+    as_new_user(home, programs / "tilework", "run", *saxpy)
+    assert tilework.outputs("y.npz")["y"].tolist() == [3] * 4
     right, wrong, *_ = as_new_user(home, programs / "python", EXAMPLES / "row_sums.py").splitlines()
     assert (right, "error: race" in wrong) == ("atomic: right", True)
     assert_tutorials_work(programs, home)

@@ -109,6 +109,7 @@ def test_the_function(tools):
         ("fixed", ["--int8", "--calibration", "c.npy"], 2, "--int8 is for PyTorch models"),
         ("fixed", ["-o", "fixed.tflite"], 2, "is the model itself"),
         ("fixed", ["-o", "m.tosa/m.tosa"], 1, "cannot write this file: Not a directory"),
+        ("fixed", ["-o", "m.mlpackage"], 2, "for Core ML, use `tilework compile`"),
         ("fixed", ["-o", "."], 1, "not a regular file"),
     ],
 )

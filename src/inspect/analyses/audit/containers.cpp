@@ -142,7 +142,7 @@ void add_containers(const FileReport& file, KernelTable::ByObject entries, Libra
   // Indices into `all`, for each vendor and for none.
   std::array<std::unordered_map<const Object*, std::size_t>, 3> known;
   for (const Object& object : file.objects) {
-    if (!holds_gpu_code(object)) continue;
+    if (!holds_gpu_code(object) || is_for_another_vendor(object)) continue;
     const auto [owner, storage] = owner_of(object, file, places);
     const std::optional<Vendor> vendor = vendor_of(object);
     const auto [index, is_new] =
@@ -168,6 +168,12 @@ bool Container::has_one_architecture() const {
     const Text& target = image.object->target;
     return target && targets::base_of(*target) == targets::base_of(*images.front().object->target);
   });
+}
+
+bool is_for_another_vendor(const Object& object) {
+  const std::string_view id = object.bundle_id ? *object.bundle_id : std::string_view();
+  return holds_gpu_code(object) && !vendor_of(object) &&
+         id.find("-spir") != std::string_view::npos && id.find("-amd-") == std::string_view::npos;
 }
 
 std::vector<Container> containers_of(std::span<const FileReport> files, KernelTable* table) {

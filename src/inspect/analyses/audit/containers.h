@@ -57,6 +57,9 @@ struct Container {
   bool has_one_architecture() const;
 };
 
+/// An entry of a bundle in SPIR that is not AMD's, such as SYCL's for Intel.
+bool is_for_another_vendor(const Object& object);
+
 /// A file's kernels are its own, or else in the table.
 std::vector<Container> containers_of(std::span<const FileReport> files,
                                      KernelTable* table = nullptr);

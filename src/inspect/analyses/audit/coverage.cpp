@@ -15,8 +15,8 @@ namespace {
 /// Why the object may hold code that an audit has not seen. Damage is told of apart.
 Text why_unread(const Object& object) {
   // These are never opened, and each check says what that means for it.
-  if (object.kind == Kind::LtoIr || object.kind == Kind::Bitcode || object.kind == Kind::Host ||
-      (object.kind == Kind::SpirV && object.target == "amdgcnspirv"))
+  if (is_for_another_vendor(object) || object.kind == Kind::LtoIr || object.kind == Kind::Bitcode ||
+      object.kind == Kind::Host || (object.kind == Kind::SpirV && object.target == "amdgcnspirv"))
     return std::nullopt;
   std::string reason =
       text("{}: {}", to_string(object.kind),

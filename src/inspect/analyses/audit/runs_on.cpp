@@ -104,6 +104,8 @@ void note_what_is_left_out(const Build& build, std::span<const CardQuery> questi
   std::uint64_t foreign = 0;
   std::uint64_t spir_v = 0;
   std::uint64_t unused = 0;
+  for (const FileReport& file : build.files)
+    foreign += std::ranges::count_if(file.objects, is_for_another_vendor);
   for (const Container& container : build.containers) {
     const bool is_asked = std::ranges::any_of(questions, [&](const CardQuery& query) {
       return query.machine.card.vendor == container.vendor;

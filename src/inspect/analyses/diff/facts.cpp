@@ -64,10 +64,11 @@ constexpr std::array rules = std::to_array<Rule>({
     {Fact::RegisterLimit, "register_limit", "register limit", Concern::Other, of_registers<&Registers::limit>},
     {Fact::Launch, "launch", "launch", Concern::Other},
     {Fact::Instructions, "instructions", "instructions", Concern::Other},
+    {Fact::Dependencies, "dependencies", "a device function or data that it may use differs", Concern::Other},
 });
 // clang-format on
 static_assert(std::ranges::is_sorted(rules, {}, &Rule::fact) &&
-              rules.size() == static_cast<std::size_t>(Fact::Instructions) + 1);
+              rules.size() == static_cast<std::size_t>(Fact::Dependencies) + 1);
 
 const Rule& rule_of(Fact fact) { return rules.at(static_cast<std::size_t>(fact)); }
 
@@ -117,6 +118,8 @@ Change compare(const Rule& rule, const Kernel& before, const Kernel& after) {
       return is_compiled(after.kind()) && before.fingerprint != after.fingerprint
                  ? Direction::Neutral
                  : Change();
+    case Fact::Dependencies:
+      return before.dependencies != after.dependencies ? Direction::Neutral : Change();
     case Fact::Launch:
       return launch_terms(before.launch) == launch_terms(after.launch) ? Change()
                                                                        : Direction::Neutral;
@@ -130,7 +133,7 @@ std::vector<FactChange> compare_kernels(const Kernel& before, const Kernel& afte
   std::vector<FactChange> changes;
   for (const Rule& rule : rules) {
     const Change direction = compare(rule, before, after);
-    if (!direction || (rule.fact == Fact::Instructions && !with_code)) continue;
+    if (!direction || (rule.fact >= Fact::Instructions && !with_code)) continue;
     const auto value = [&](const Kernel& kernel) {
       return rule.read != nullptr ? rule.read(kernel) : std::nullopt;
     };

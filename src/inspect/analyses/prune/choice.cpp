@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "inspect/analyses/audit/variants.h"
 #include "inspect/report/messages.h"
 #include "inspect/scan/discovery.h"
 
@@ -73,6 +74,13 @@ Binary::Binary(std::shared_ptr<const Storage> storage, std::span<const Machine> 
   }
   std::map<const Container*, std::string> loads;
   for (std::size_t i = 0; i < machines.size(); ++i) choose(containers, machines[i], i, loads);
+  for (const Machine& machine : machines) {
+    lacking_.push_back(std::ranges::count_if(
+        audit::load_all(containers, machine), [](const audit::KernelOnCard& kernel) {
+          return !kernel.is_optional &&
+                 kernel.result.cause.value_or(Cause::CannotLaunch) != Cause::CannotLaunch;
+        }));
+  }
   for (auto& [container, digests] : loads)
     loads_.emplace_back(container->object, std::move(digests));
 }

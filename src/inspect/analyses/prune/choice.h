@@ -26,6 +26,8 @@ class Binary {
   bool is_unwanted(const Object& payload) const { return unwanted_.contains(&payload); }
   /// Whether there is any code for the machine at this index.
   bool serves(std::size_t machine) const { return served_[machine]; }
+  /// How many kernels `audit` would find with no code for it.
+  std::uint64_t lacks(std::size_t machine) const { return lacking_[machine]; }
 
   /// For each container from which some machine takes anything: what each takes, by its digest.
   const std::vector<std::pair<const Object*, std::string>>& loads() const { return loads_; }
@@ -40,6 +42,7 @@ class Binary {
   std::unordered_map<std::string_view, std::vector<const Object*>> children_;
   std::unordered_set<const Object*> unwanted_;
   std::vector<bool> served_;
+  std::vector<std::uint64_t> lacking_;
   std::vector<std::pair<const Object*, std::string>> loads_;
 };
 

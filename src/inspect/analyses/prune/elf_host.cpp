@@ -150,7 +150,8 @@ class ElfWriter {
     SegmentTable table(elf_, std::ranges::count_if(gaps_, is_large));
     Range& largest = gaps_.front();
     const Range displaced = table.displaced();
-    const std::uint64_t padding = (displaced.start - largest.start) % table_alignment;
+    const std::uint64_t padding =
+        displaced.size() > 0 ? (displaced.start - largest.start) % table_alignment : 0;
     if (largest.size() < padding + displaced.size() + page()) {
       for (const Range& gap : gaps_) clear(gap, false);
       return;

@@ -205,6 +205,12 @@ std::shared_ptr<const Storage> Pruner::prune(const std::shared_ptr<const Storage
       rewriter.refuse_all("the result could not be proved to load the same code");
     } else if (!serves_any) {
       warn("it has no code for the cards that are kept, and so is left with none");
+    } else {
+      for (std::size_t i = 0; i < machines_.size(); ++i) {
+        if (binary.lacks(i) == 0) continue;
+        warn(text("it has no code for {} in {}, which an audit of the copy may not show",
+                  escaped(machines_[i].card.name), counted(binary.lacks(i), "kernel")));
+      }
     }
   }
   storage->require_unchanged();

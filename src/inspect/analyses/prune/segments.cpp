@@ -102,7 +102,13 @@ void SegmentTable::unmap(const Range& gap) {
   second.size -= skipped;
   second.memory_size -= skipped;
   first->size = first->memory_size = gap.start - first->offset;
-  segments_.insert(first + 1, second);
+  // GNU strip misplaces a segment that has only padding.
+  const Range rest{second.offset, second.offset + second.size};
+  if (second.memory_size > second.size ||
+      std::ranges::any_of(elf_.sections(), [&](const ElfSection& section) {
+        return section.is_loaded() && rest.meets(section.offset, section.size);
+      }))
+    segments_.insert(first + 1, second);
   std::erase_if(segments_, [](const ElfSegment& each) {
     return each.type == ElfSegment::load && each.memory_size == 0;
   });

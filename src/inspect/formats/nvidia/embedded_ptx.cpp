@@ -53,7 +53,9 @@ bool looks_like_ptx_header(const Bytes& head) {
   const std::string_view start = head.view();
   const std::size_t number = start.find_first_not_of(blank, std::string_view(".version").size());
   return number != std::string_view::npos && start[number] >= '1' && start[number] <= '9' &&
-         head.until_nul().find(".target") != std::string_view::npos;
+         std::ranges::any_of(std::array{".target", "//", "/*"}, [&](const char* next) {
+           return head.until_nul().find(next) != std::string_view::npos;
+         });
 }
 
 bool is_embedded_ptx(const Region& region) {

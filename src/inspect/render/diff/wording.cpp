@@ -185,6 +185,8 @@ Lines changes_in(std::span<const FactChange> changes, const Kernel& before, cons
       lines.push_back(signature_words(before, after));
     } else if (change.fact == Fact::Launch) {
       add_launch(lines, before, after);
+    } else if (change.fact == Fact::Dependencies) {
+      lines.push_back({std::string(label_of(change.fact))});
     } else if (change.fact != Fact::Instructions && !is_echo(change, changes)) {
       lines.push_back(number_words(change, before, after));
     }
@@ -217,6 +219,14 @@ void add_instructions(KernelWords& words, const InstructionDiff& code) {
                                difference(before, after, decimal)});
   }
   if (words.changes.empty()) words.changes.push_back({"other instructions, in the same mix"});
+}
+
+std::string_view sameness_of(const Diff& diff) {
+  const bool has_code = std::ranges::any_of(diff.targets, [](const TargetDiff& target) {
+    return is_compiled(target.kind) && target.counts.unchanged > 0;
+  });
+  return has_code ? " Their machine code is the same, byte for byte."
+                  : " They have no machine code, so their instructions were not compared.";
 }
 
 /// Of a kernel that only one side has.
@@ -306,7 +316,7 @@ std::string conclusion_of(const Diff& diff) {
   if (diff.before.kernels + diff.after.kernels == 0) return "No kernels were compared.";
   if (diff.kernels.empty())
     return text("No differences among {}{}.{}", counted(counts.unchanged, "kernel"), scope,
-                diff.compares_code ? " Their machine code is the same, byte for byte." : "");
+                diff.compares_code ? sameness_of(diff) : "");
   const std::size_t whole = diff.kernels.size() - listed_kernels(diff).size();
   return text("{} changed, {} added, {} removed and {} unchanged{}.{}",
               counted(counts.changed, "kernel"), counts.added, counts.removed, counts.unchanged,
