@@ -25,12 +25,13 @@ LEAST = {
     "diff": "@ k.cubin",
     "audit": "@ --runs-on sm_90",
     "extract": "@ -o out",
+    "prune": "@ --keep sm_90 -o out",
     "doctor": "",
     "completions": "bash",
     "help": "",
 }
 READ_PROGRAMS = ["run", "compile", "show"]
-READ_BINARIES = ["inspect", "size", "diff", "audit", "extract"]
+READ_BINARIES = ["inspect", "size", "diff", "audit", "extract", "prune"]
 PLACEHOLDERS = (
     r"(N|NUMBER|SIZE|FILE(\.[a-z]+)?|DIR|PATH|NAME|TARGET|VERSION|LEVEL|DEVICE|KIND|FIELD|GROUPING"
     r"|ID|REGEX|TEXT|HEX|X\[,Y\[,Z\]\])(,?\.\.\.)?"
@@ -42,6 +43,8 @@ def cubin(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cubin")
     (folder / "k.ptx").write_text(".version 8.0 .target sm_90 .address_size 64 .entry k() {ret;}")
     nvidia("ptxas", "-arch=sm_90", folder / "k.ptx", "-o", folder / "k.cubin")
+    image = f"--image3=kind=elf,sm=90,file={folder}/k.cubin"
+    nvidia("fatbinary", f"--create={folder}/k.fatbin", image)
     return folder / "k.cubin"
 
 
@@ -49,14 +52,16 @@ def cubin(tmp_path_factory):
 def call(tilework, cubin):
     """Runs a command on a good input, or on the one that is named."""
     shutil.copy(cubin, tilework.folder)
+    shutil.copy(cubin.with_suffix(".fatbin"), tilework.folder)
     tilework.write("PRINT 1")
 
     def run(command, *flags, file=None, status=0):
         if file is None:
             file = "p.bas" if command in READ_PROGRAMS else "k.cubin"
+            file = "k.fatbin" if command == "prune" else file
         least = [file if word == "@" else word for word in LEAST[command].split()]
         if {"-o", "--output"} & set(flags):
-            least = least[:1]
+            least = least[:-2] if "-o" in least else least
         return tilework(command, *least, *flags, status=status)
 
     return run
@@ -95,7 +100,7 @@ def test_help_page(tilework, command):
 def test_examples_work(tilework, cubin, command):
     shutil.copy(EXAMPLES / "gemm.bas", tilework.folder)
     shutil.copy(EXAMPLES / "tosa/small_cnn.tosa", tilework.folder / "model.tosa")
-    shutil.copy(cubin, tilework.folder / "libkernels.so")
+    shutil.copy(cubin.with_suffix(".fatbin"), tilework.folder / "libkernels.so")
     tilework.save(a=np.ones((8, 8), np.float32), b=np.ones((8, 8), np.float32))
     tilework.write(tilework("inspect", "libkernels.so", "--kernels", "--json").stdout, "main.json")
     tilework.write(make("add-int8-0").content, "model.tflite")
@@ -172,7 +177,8 @@ def test_every_flag_refuses_alike(call, command):
             assert refusal(call, command, flag, 1, flag, 1) == f"{flag} is given more than once"
         if placeholder == "SIZE":
             assert refusal(call, command, flag, "3X").startswith(f"{flag}: '3X' is not a size")
-            call(command, flag, "1.5GB")
+            fits_no_card = (command, flag) == ("audit", "--dynamic-shared")
+            call(command, flag, "1.5GB", status=int(fits_no_card))
 
 
 def test_a_value_is_not_taken_from_past_an_equals_sign(call):
@@ -215,7 +221,8 @@ def test_an_input_that_is_missing_or_empty(call, tilework, command):
     assert done.stderr == "absent: error: cannot read this file: No such file or directory\n"
     assert done.stdout == ""
     assert " is empty; see " in call(command, file="", status=2).stderr
-    done = call(command, file=tilework.write("", "void"), status=int(command in ("audit", "diff")))
+    needs_code = command in ("audit", "diff", "prune")
+    done = call(command, file=tilework.write("", "void"), status=int(needs_code))
     assert re.search("void: .*(is empty|no GPU code|no kernel)", done.stderr + done.stdout)
 
 

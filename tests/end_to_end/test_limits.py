@@ -271,8 +271,8 @@ PAST = {
     ],
     "Outputs times taps along one axis of an integer window, for Core ML": lambda n: pool(30_000),
     "Operators, with each block copied to where it is called": lambda n: branching(21),
-    "Times its own size that a file may describe by sharing tables, beyond 64 MiB": lambda n: (
-        branching(20)
+    "Factor by which shared tables may enlarge a file, past the first 64 MiB": lambda n: branching(
+        20
     ),
     "The grid's first axis": lambda n: basic("END", "--grid", n + 1),
     "Its second or third": lambda n: basic("END", "--grid", f"1,{n + 1}"),
@@ -389,8 +389,8 @@ def test_a_window_of_gigabytes(tilework):
     stream = bytearray(lzma.compress(PTX))
     stream[16] = 38
     stream[20:24] = struct.pack("<I", zlib.crc32(stream[12:20]))
-    for content in (frame, stream):
-        assert re.search("(?i)memory", confined(tilework, *inspected(bytes(content))))
+    for content, message in [(frame, "memory"), (stream, "dictionary is over 512 MiB")]:
+        assert message in confined(tilework, *inspected(bytes(content)))
 
 
 @pytest.mark.parametrize("elements", [2**31, 2**50])

@@ -323,7 +323,9 @@ def test_no_gpu_code(tilework, show, content):
 def test_gaps_are_told(tilework, samples, show):
     hidden = tilework.write(SEVEN_ZIP, "code.7z")
     page = show(hidden, status=1)
-    expect(page.locator("#problems")).to_contain_text(re.compile("is partial.*does not open", re.S))
+    expect(page.locator("#problems")).to_contain_text(
+        re.compile("not be read.*does not open", re.S)
+    )
     page = show(tilework.write(samples.fatbin().read_bytes()[:-900], "cut"), status=1)
     expect(page.locator("#problems")).to_contain_text(re.compile("not be read.*cut short", re.S))
     expect(page.locator("#totals")).to_contain_text("Kernels\u2265")

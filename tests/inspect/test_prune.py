@@ -324,7 +324,7 @@ def test_pruning_twice_leaves_no_segment_for_strip_to_misplace(tilework, samples
     """patchelf moves the first sections away, so prune has none to move."""
     host = samples.host(f".section .rodata\n.zero {64 + padding}")
     path = Path(shutil.copy(shared_library(samples, host, *units(samples)), tilework.folder))
-    tool("patchelf", "--set-rpath", "/a" * 200, path)
+    tool(Path(sys.executable).with_name("patchelf"), "--set-rpath", "/a" * 200, path)
     once, _ = prune(tilework, path, keep="H100,A100", output="once")
     twice, _ = prune(tilework, once)
     segments = tool("readelf", "-lW", twice)

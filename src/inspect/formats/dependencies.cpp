@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "inspect/formats/amd/code_object.h"
 #include "inspect/formats/elf.h"
@@ -72,19 +71,35 @@ Bytes without_padding(const Bytes& code) {
   return code.slice(start, end - start);
 }
 
+/// Code reaches a function or data only through s_getpc or s_swappc. These are their opcodes in
+/// each generation; to take another word for one only costs precision.
+bool reaches_out(const Bytes& code) {
+  constexpr std::array<std::uint32_t, 6> opcodes{0x1C, 0x1E, 0x1F, 0x21, 0x47, 0x49};
+  constexpr std::uint32_t scalar_with_one_operand = 0x17D;
+  for (std::uint64_t at = 0; at + 4 <= code.size(); at += 4) {
+    if (code.u32(at) >> 23U == scalar_with_one_operand &&
+        std::ranges::count(opcodes, code.u8(at + 1)) > 0)
+      return true;
+  }
+  return false;
+}
+
 /// All that is loaded, but for the kernels and their descriptors. Data may have no symbols.
 void of_code_object(const Elf& elf, const SymbolTable& symbols, BySection& relocations,
                     std::span<Kernel* const> kernels) {
-  std::set<std::string_view> names;
-  for (const Kernel* kernel : kernels) names.insert(code_symbol_of(*kernel));
-  std::map<std::uint32_t, std::map<std::uint64_t, std::uint64_t>> skipped;
+  std::map<std::string_view, Kernel*> by_symbol;
+  for (Kernel* kernel : kernels) by_symbol.emplace(code_symbol_of(*kernel), kernel);
+  std::map<std::uint32_t, std::map<std::uint64_t, std::pair<std::uint64_t, Kernel*>>> skipped;
   for (std::uint64_t i = 1; i < symbols.size(); ++i) {
     const ElfSymbol symbol = symbols[i];
     const std::string_view name = symbols.name(symbol);
     elf.region().quota().spend(name.size());
-    if (name.ends_with(".kd") || names.contains(name))
-      skipped[symbol.section][symbol.value] = symbol.size;
+    const auto found = by_symbol.find(name);
+    Kernel* kernel = found != by_symbol.end() ? found->second : nullptr;
+    if (kernel != nullptr || name.ends_with(".kd"))
+      skipped[symbol.section][symbol.value] = {symbol.size, kernel};
   }
+  std::vector<Kernel*> dependent;
   std::uint64_t hash = 0;
   for (const ElfSection& section : elf.sections()) {
     if (section.type != SectionType::Progbits || !section.is_loaded()) continue;
@@ -97,15 +112,18 @@ void of_code_object(const Elf& elf, const SymbolTable& symbols, BySection& reloc
       const Bytes kept = section.is_code() ? without_padding(part) : part;
       if (kept.size() > 0) hash = hash_of(kept.view(), hash);
     };
-    for (const auto& [address, size] : skipped[section.index]) {
+    for (const auto& [address, symbol] : skipped[section.index]) {
+      const auto [size, kernel] = symbol;
       const std::uint64_t start = std::clamp<std::uint64_t>(address - base, from, content.size());
       add_until(start);
       from = start + std::min<std::uint64_t>(size, content.size() - start);
+      if (kernel != nullptr && reaches_out(content.slice(start, from - start)))
+        dependent.push_back(kernel);
     }
     add_until(content.size());
     if (section.is_code()) hash += relocations[section.index];
   }
-  for (Kernel* kernel : kernels) kernel->dependencies = hash;
+  for (Kernel* kernel : dependent) kernel->dependencies = hash;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "inspect/io/region.h"
 #include "inspect/io/storage.h"
 #include "inspect/report/selector.h"
 #include "inspect/scan/object_table.h"

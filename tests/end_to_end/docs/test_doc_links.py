@@ -19,7 +19,7 @@ def test_links_and_anchors_resolve(page):
         target = (page.path.parent / file).resolve() if file else page.path
         assert target.is_file(), link
         assert target.relative_to(ROOT).parts[0] in SHIPPED, link
-        assert not anchor or anchor in PAGES[str(target.relative_to(ROOT))].anchors(), link
+        assert not anchor or anchor in Page(target).anchors(), link
 
 
 @pytest.mark.parametrize("page", PAGES.values(), ids=str)

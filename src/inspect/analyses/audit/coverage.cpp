@@ -148,7 +148,8 @@ std::set<Vendor> check_source(const Text& path, std::span<const FileReport> file
   if (whole.best != Holds::Kernels) {
     const bool is_named = files.size() == 1 && !files.front().from_folder;
     // What could not be searched is a finding already, and may well be code.
-    if (!is_named || whole.best != Holds::Nothing || files.front().coverage == Coverage::Complete)
+    if (!is_named || whole.best != Holds::Nothing || files.front().coverage == Coverage::Complete ||
+        std::ranges::any_of(files.front().objects, is_for_another_vendor))
       report(whole, whole.best, is_named ? files.front().path : path, std::nullopt);
     return unlinked;
   }

@@ -119,7 +119,9 @@ Change compare(const Rule& rule, const Kernel& before, const Kernel& after) {
                  ? Direction::Neutral
                  : Change();
     case Fact::Dependencies:
-      return before.dependencies != after.dependencies ? Direction::Neutral : Change();
+      return before.dependencies && after.dependencies && before.dependencies != after.dependencies
+                 ? Direction::Neutral
+                 : Change();
     case Fact::Launch:
       return launch_terms(before.launch) == launch_terms(after.launch) ? Change()
                                                                        : Direction::Neutral;

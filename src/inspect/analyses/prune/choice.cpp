@@ -77,8 +77,8 @@ Binary::Binary(std::shared_ptr<const Storage> storage, std::span<const Machine> 
   for (const Machine& machine : machines) {
     lacking_.push_back(std::ranges::count_if(
         audit::load_all(containers, machine), [](const audit::KernelOnCard& kernel) {
-          return !kernel.is_optional &&
-                 kernel.result.cause.value_or(Cause::CannotLaunch) != Cause::CannotLaunch;
+          return !kernel.is_optional && kernel.result.cause.value_or(audit::Cause::CannotLaunch) !=
+                                            audit::Cause::CannotLaunch;
         }));
   }
   for (auto& [container, digests] : loads)

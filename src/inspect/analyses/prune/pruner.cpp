@@ -6,6 +6,7 @@
 #include "inspect/analyses/prune/static_library.h"
 #include "inspect/formats/hosts/sections.h"
 #include "inspect/report/gaps.h"
+#include "inspect/report/messages.h"
 #include "inspect/report/target_filter.h"
 #include "support/memory.h"
 #include "support/unicode.h"
