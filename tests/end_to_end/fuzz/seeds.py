@@ -142,7 +142,7 @@ def seeds(samples):
         tool("llvm-ar-22", f"--format={path.stem}", "rc", path, fatbin, coff)
     tool("zip", "-fz", archives[3], fatbin)
     modes = ["--compress=false", "--compress-mode=speed", "--compress-mode=size", "--concat"]
-    one_of_each_kind = {function: name for name, (function, _) in CASES.items()}
+    one_of_each_kind = {function: name for name, (function, *_) in CASES.items()}
     report = (ROOT / "tests/inspect/saved_schema1.json").read_text("utf-8")
     return {
         "basic": sorted(
