@@ -110,7 +110,7 @@ void of_code_object(const Elf& elf, const SymbolTable& symbols, BySection& reloc
     const auto add_until = [&](std::uint64_t end) {
       const Bytes part = content.slice(from, end - from);
       const Bytes kept = section.is_code() ? without_padding(part) : part;
-      if (kept.size() > 0) hash = hash_of(kept.view(), hash);
+      if (!kept.empty()) hash = hash_of(kept.view(), hash);
     };
     for (const auto& [address, symbol] : skipped[section.index]) {
       const auto [size, kernel] = symbol;

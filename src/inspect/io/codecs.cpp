@@ -70,7 +70,8 @@ class Zstd : public Decoder::Codec {
   Zstd() { ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, max_window_log); }
 
   Step step(const Bytes& input, std::span<char> output) override {
-    ZSTD_inBuffer in{input.view().data(), input.size(), 0};
+    const std::string_view stored = input.view();
+    ZSTD_inBuffer in{stored.data(), stored.size(), 0};
     ZSTD_outBuffer out{output.data(), output.size(), 0};
     const std::size_t left =
         checked_zstd(ZSTD_decompressStream(context_.get(), &out, &in), input.origin());

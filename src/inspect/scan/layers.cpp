@@ -75,7 +75,8 @@ std::vector<Layer> Layer::all_in(const Files& files) {
   std::size_t count = 0;
   for (const std::vector<std::string>& stack :
        files("oci-layout") ? oci_stacks(files) : docker_stacks(files)) {
-    if ((count += stack.size()) > most_layers)
+    count += stack.size();
+    if (count > most_layers)
       throw LimitReached(text("the images have more than the limit of {} layers", most_layers));
     const auto marks = std::make_shared<Marks>();
     for (std::size_t i = 0; i < stack.size(); ++i) {

@@ -86,7 +86,8 @@ Listings parse(const Syntax& syntax, std::string_view output, const std::set<std
   Listing* current = nullptr;
   std::string words;
   while (!output.empty()) {
-    const re2::StringPiece line(output.data(), std::min(output.find('\n'), output.size()));
+    const std::string_view first = output.substr(0, output.find('\n'));
+    const re2::StringPiece line(first.data(), first.size());
     output.remove_prefix(std::min(line.size() + 1, output.size()));
     if (RE2::PartialMatch(line, syntax.heading, &words)) {
       current = wanted.contains(words) ? &listings[words] : nullptr;

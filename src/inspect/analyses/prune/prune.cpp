@@ -31,8 +31,7 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 
 void write_to(const Storage& content, const fs::path& path, const fs::path& shown) {
   std::ofstream out(path, std::ios::binary);
-  pruning::read_all(content,
-                    [&](std::string_view piece) { out.write(piece.data(), std::ssize(piece)); });
+  pruning::read_all(content, [&](std::string_view piece) { out << piece; });
   out.close();
   if (!out) fail_in_file(shown, "cannot write this file: " + last_system_error());
 }
