@@ -22,7 +22,8 @@ constexpr std::size_t most_bytes = FLATBUFFERS_MAX_BUFFER_SIZE - (std::size_t{64
 
 std::string plain_name(std::string name) {
   for (char& letter : name) {
-    if (std::isalnum(static_cast<unsigned char>(letter)) == 0 || letter < 0) letter = '_';
+    const auto byte = static_cast<unsigned char>(letter);
+    if (std::isalnum(byte) == 0 || byte > 0x7F) letter = '_';
   }
   return name.empty() || std::isdigit(name[0]) != 0 ? '_' + name : name;
 }
