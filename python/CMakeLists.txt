@@ -45,6 +45,8 @@ function(add_module target headers suffix)
   if(TILEWORK_GLIBC)
     target_sources(${target} PRIVATE manylinux/older_glibc.cpp)
     target_link_options(${target} PRIVATE -L${stubs} -static-libstdc++)
+    # With a search path, auditwheel would take Debian's RE2, and not the copy for an older glibc.
+    set_target_properties(${target} PROPERTIES SKIP_BUILD_RPATH ON)
     # An older libgcc_s has no conversions of f16. The unwinder stays the shared one.
     target_link_libraries(${target} PRIVATE gcc)
   endif()
