@@ -388,7 +388,8 @@ def install(wheel, folder):
 
 
 def test_a_wheel(tilework, wheel):
-    result = package.prune(wheel, f"{tilework.folder}/out/", keep="H100")
+    with pytest.warns(package.TileworkWarning, match="no code for H100 in 2 kernels"):
+        result = package.prune(wheel, f"{tilework.folder}/out/", keep="H100")
     small = tilework.folder / "out" / wheel.name
     assert result["bytes_after"] == small.stat().st_size < 0.8 * wheel.stat().st_size
     assert [left["member"] for left in result["left"]] == ["k/other.cubin"]
