@@ -54,7 +54,10 @@ class Access {
       active += static_cast<std::int64_t>(each.count);
     }
     for (const Bits at : published_) memory_.released[at] = all_found_;
-    if (changed_) ++memory_.changes;
+    if (changed_) {
+      ++memory_.changes;
+      site_.block.trip.give_up();
+    }
     if (site_.state.counts != nullptr && scratch_ == nullptr)
       site_.state.counts->add_access(in_.op, active);
     return std::move(out_);
@@ -153,10 +156,18 @@ class Access {
       if (source_ != nullptr && !region.is_local) memory_.last_stores[region.first] = &in_.op;
     }
     if (place->span.is_watched) check_order(site_, run, *place);
+    note_for_waiting(run, *place);
     move(run, place->bytes);
     if (unwritten.empty() || !gives_result_ || in_.result().is_token()) return;
     const Flaw flaw = causes_.flaw(in_.op, Cause::Unwritten, escaped(region.name));
     for (const std::size_t i : unwritten) out_.loaded.spoil(run.lane + i, 1, flaw);
+  }
+
+  /// A store counts too, since whether it changes anything depends on what was there.
+  void note_for_waiting(const Run& run, const Place& place) {
+    if (place.region.is_local || scratch_ != nullptr || halves_ != 0)
+      return site_.block.trip.give_up();
+    site_.block.trip.add(place.bytes, run.count, run.stride, size_);
   }
 
   void move(const Run& run, std::byte* bytes) {

@@ -3,6 +3,7 @@
 
 #include "backends/checker/barriers.h"
 #include "backends/checker/launch_state.h"
+#include "backends/checker/trip_reads.h"
 
 namespace tilework::checker {
 
@@ -12,6 +13,7 @@ struct BlockState {
   Barriers barriers;
   /// Where it has acted on what a relaxed atomic read.
   std::set<Bits> observed;
+  TripReads trip;
 };
 
 struct AccessSite {

@@ -46,6 +46,7 @@ Block::~Block() {
 Block::Stop Block::resume() {
   waits_ = false;
   stuck_at_.reset();
+  awaited_.reset();
   state_.reports.block = own_.index;
   while (!frames_.empty() && !waits_) {
     if (state_.control.interrupted()) ir::throw_interrupted();
@@ -268,6 +269,7 @@ void Block::start_loop(const Operands& in) {
   }
   pass(loop.group(Role::Items), loop.carried());
   frames_.push_back({&loop, &loop.regions.front(), 0, state_.memory.changes});
+  if (analysis_.waiting_loops.contains(&loop)) own_.trip.start(loop);
 }
 
 void Block::notice_waiting(const ir::Op& terminator) {
@@ -278,11 +280,13 @@ void Block::notice_waiting(const ir::Op& terminator) {
     return std::ranges::equal(std::as_const(value(terminator.group(Role::Items)[i])),
                               std::as_const(value(frame.owner->carried()[i])));
   };
-  if (frame.changes == state_.memory.changes &&
-      std::ranges::all_of(loop->second.deciding, is_unchanged))
-    stuck_at_ = frame.changes;
+  if (std::ranges::all_of(loop->second.deciding, is_unchanged)) {
+    if (frame.changes == state_.memory.changes) stuck_at_ = frame.changes;
+    if (own_.trip.is_whole_trip_of(*frame.owner) && own_.trip.still_stand()) awaited_ = own_.trip;
+  }
   frame.changes = state_.memory.changes;
-  waits_ = stuck_at_ || (loop->second.polls && ++frame.trips % trips_before_giving_way == 0);
+  own_.trip.start(*frame.owner);
+  waits_ = is_stuck() || (loop->second.polls && ++frame.trips % trips_before_giving_way == 0);
 }
 
 void Block::continue_loop(const ir::Op& terminator) {

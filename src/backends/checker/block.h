@@ -21,7 +21,9 @@ class Block {
 
   Stop resume();
   /// Whether resuming would be of no use, until another block changes memory.
-  bool is_stuck() const { return stuck_at_ == state_.memory.changes; }
+  bool is_stuck() const {
+    return stuck_at_ == state_.memory.changes || (awaited_ && awaited_->still_stand());
+  }
   /// Reports a fault in the loop where the block waits, which ends the launch.
   void report_wait(const std::string& message) const;
 
@@ -61,7 +63,8 @@ class Block {
   Dependence dependence_;
   std::int64_t steps_ = 0;
   bool waits_ = false;
-  std::optional<std::uint64_t> stuck_at_;
+  std::optional<std::uint64_t> stuck_at_;  // The count of changes, after a trip that saw none.
+  std::optional<TripReads> awaited_;       // Those of a trip that itself made none.
 };
 
 }  // namespace tilework::checker

@@ -11,6 +11,9 @@ namespace {
 // More than any GPU holds at once.
 constexpr std::size_t max_waiting_blocks = 16384;
 constexpr std::size_t blocks_taking_turns = 8;
+// After so many turns each with none finishing, they may be waiting for a block that has not
+// started. To start more at once would let the queue for a lock grow to the whole grid.
+constexpr int turns_before_doubling = 32;
 // A GPU starts blocks roughly in order, and kernels that look back count on that.
 constexpr std::int64_t blocks_shuffled_together = 256;
 constexpr std::size_t sampled_blocks = 32;
@@ -46,8 +49,10 @@ class Scheduler {
   void interleaved(int seed) {
     std::mt19937_64 random(seed);
     std::vector<std::int64_t> unstarted;
-    for (bool is_moving = true; goes_on();) {
-      const std::size_t wanted = is_moving ? blocks_taking_turns : 2 * live_.size();
+    for (int idle_turns = 0; goes_on();) {
+      const bool doubles = idle_turns >= turns_before_doubling;
+      if (doubles) idle_turns = 0;
+      const std::size_t wanted = doubles ? 2 * live_.size() : blocks_taking_turns;
       for (; live_.size() < wanted && can_start(); ++started_) {
         if (unstarted.empty()) {
           unstarted.resize(std::min(blocks_shuffled_together, total_ - started_));
@@ -60,8 +65,13 @@ class Scheduler {
       std::vector<std::int64_t> ready = live_blocks();
       shuffle(ready, random);
       const std::int64_t before = finished_;
-      if (!sweep(ready) && !can_start()) return started_ == total_ ? report_deadlock() : void();
-      is_moving = finished_ != before;
+      if (sweep(ready)) {
+        idle_turns = finished_ != before ? 0 : idle_turns + 1;
+      } else if (can_start()) {
+        idle_turns = turns_before_doubling;
+      } else {
+        return started_ == total_ ? report_deadlock() : void();
+      }
     }
   }
 

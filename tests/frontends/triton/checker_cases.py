@@ -258,7 +258,8 @@ def test_a_race_that_running_in_order_hides(configure):
     launch(False)
 
 
-def test_a_lock_and_a_chain_are_clean_in_every_schedule(configure):
+@pytest.mark.parametrize("count", [300, 5000])
+def test_a_lock_and_a_chain_are_clean_in_every_schedule(configure, count):
     @triton.jit
     def kernel(total, lock, flags, sums):
         own = tl.program_id(0)
@@ -273,10 +274,11 @@ def test_a_lock_and_a_chain_are_clean_in_every_schedule(configure):
         tl.atomic_xchg(flags + own + 1, 1)
 
     configure(schedules=3)
-    total, lock, flags, sums = (torch.zeros(n, dtype=torch.int32) for n in (1, 1, 301, 301))
+    sizes = 1, 1, count + 1, count + 1
+    total, lock, flags, sums = (torch.zeros(n, dtype=torch.int32) for n in sizes)
     flags[0] = 1
-    kernel[(300,)](total, lock, flags, sums)
-    assert (total, sums[-1]) == (300, 299 * 150)
+    kernel[(count,)](total, lock, flags, sums)
+    assert (total, sums[-1]) == (count, sum(range(count)))
 
 
 # Offsets that overflow
