@@ -30,7 +30,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without these two, ccache keeps nothing that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1 ${CCACHE})
 endif()
 
 # Rounding belongs to each IR op, so the host compiler must not fuse a multiply and an add either.
@@ -41,15 +42,26 @@ add_link_options(LINKER:--build-id=sha1 LINKER:--gc-sections LINKER:--as-needed)
 
 include(cmake/dependencies.cmake)
 
+# Parsing these would take a third of the build. `./dev lint` does without, and so finds a missing include.
+set(common_headers <algorithm> <array> <atomic> <bit> <charconv> <chrono> <cmath> <cstring> <filesystem>
+    <fmt/core.h> <functional> <map> <memory> <numeric> <optional> <ranges> <set> <span> <unordered_map> <variant>)
+
 # A folder of src/ is one library, made of all its sources but main.cpp and named by its last part.
+# One whose flags or headers differ from those of `support` precompiles its own.
 function(tilework_component folder)
+  cmake_parse_arguments(PARSE_ARGV 1 given OWN_HEADERS "" "")
   cmake_path(GET folder FILENAME name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(tilework_${name} STATIC ${sources})
   target_include_directories(tilework_${name} PUBLIC include src)
   target_compile_features(tilework_${name} PUBLIC cxx_std_20)
-  target_link_libraries(tilework_${name} PUBLIC ${ARGN})
+  target_link_libraries(tilework_${name} PUBLIC ${given_UNPARSED_ARGUMENTS})
+  if(given_OWN_HEADERS)
+    target_precompile_headers(tilework_${name} PRIVATE ${common_headers})
+  else()
+    target_precompile_headers(tilework_${name} REUSE_FROM tilework_support)
+  endif()
 endfunction()
 
 # Gives the target NAME.inc, which holds the file NAME as a string literal.
@@ -62,7 +74,7 @@ function(embed_text target file)
   target_include_directories(${target} PRIVATE ${folder})
 endfunction()
 
-tilework_component(support PRIVATE minizip sha256 rapidjson)
+tilework_component(support OWN_HEADERS PRIVATE minizip sha256 rapidjson)
 target_link_libraries(tilework_support PUBLIC fmt_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 tilework_component(targets tilework_support)
 tilework_component(ir tilework_support)
@@ -77,15 +89,15 @@ compile_schema(tilework_tflite src/frontends/tflite/schema.fbs)
 # Otherwise FlexBuffers need the library, and not only its headers.
 target_compile_definitions(tilework_tflite PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 tilework_component(backends/coreml tilework_graph PRIVATE protozero)
-tilework_component(backends/checker tilework_ir)
+tilework_component(backends/checker OWN_HEADERS tilework_ir)
 target_compile_options(tilework_checker PRIVATE $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)
-tilework_component(inspect tilework_targets PRIVATE tilework_bytecode inspect_libraries)
+tilework_component(inspect OWN_HEADERS tilework_targets PRIVATE tilework_bytecode inspect_libraries)
 file(GLOB page_parts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/inspect/render/html/page/*)
 foreach(part ${page_parts})
   embed_text(tilework_inspect ${part})
 endforeach()
 tilework_component(backends/cuda tilework_bytecode tilework_inspect PRIVATE inspect_libraries)
-tilework_component(backends/cpu tilework_ir PRIVATE llvm sleef)
+tilework_component(backends/cpu OWN_HEADERS tilework_ir PRIVATE llvm sleef)
 target_precompile_headers(tilework_cpu PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/Module.h>)
 tilework_component(runtime tilework_basic tilework_triton tilework_tosa tilework_tflite tilework_checker
                    tilework_coreml tilework_cpu tilework_cuda)

@@ -110,7 +110,7 @@ class Printer {
       const std::uint64_t width = style_.width.value_or(UINT64_MAX);
       const std::uint64_t room = width - std::min<std::uint64_t>(width, indent.size());
       std::size_t end = words.size() <= room ? words.size() : words.rfind(' ', room);
-      if (end == std::string_view::npos) end = std::min(words.find(' '), words.size());
+      if (end == std::string_view::npos) end = std::ranges::find(words, ' ') - words.begin();
       write_(text("{}{}\n", std::exchange(indent, hanging), words.substr(0, end)));
       words.remove_prefix(std::min(end + 1, words.size()));
     }
