@@ -6,6 +6,7 @@
 
 #include "ir/analysis/influence.h"
 #include "ir/analysis/memory_roots.h"
+#include "ir/analysis/slices.h"
 #include "support/memory.h"
 
 namespace tilework::cpu {
@@ -286,8 +287,7 @@ class Planner {
       return reason.empty() ? otherwise : Form::Stored;
     };
     const bool needs_layout = any_user([&](const Op* user) {
-      return user->opcode == Opcode::Reshape &&
-             !matching_axes(kernel_.type(value).shape, kernel_.type(user->result()).shape);
+      return user->opcode == Opcode::Reshape && !ir::source_axes(kernel_, *user);
     });
     if (needs_layout) return stored_if("a reshape splits or merges its axes");
     if (op.opcode == Opcode::LoadView) {
@@ -464,21 +464,6 @@ Plan make_plan(const ir::Kernel& kernel, bool aliased) { return Planner(kernel, 
 bool is_always_copied(const ir::Type& view) {
   return view.kind == ir::Type::Kind::GatherView || ir::bit_width(view.element) == 4 ||
          view.shape.empty();
-}
-
-std::optional<std::vector<int>> matching_axes(const Shape& from, const Shape& to) {
-  std::vector<int> axes;
-  auto next = to.begin();
-  for (const std::int64_t extent : from) {
-    if (extent == 1) {
-      axes.push_back(-1);
-      continue;
-    }
-    next = std::find_if(next, to.end(), [](std::int64_t other) { return other != 1; });
-    if (next == to.end() || *next != extent) return std::nullopt;
-    axes.push_back(static_cast<int>(next++ - to.begin()));
-  }
-  return axes;
 }
 
 }  // namespace tilework::cpu

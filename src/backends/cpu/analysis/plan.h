@@ -58,10 +58,6 @@ Plan make_plan(const ir::Kernel& kernel, bool aliased);
 /// Whether the tiles of this view never lie in their array as they would in scratch memory.
 bool is_always_copied(const ir::Type& view);
 
-/// For a reshape that only adds or drops axes of extent 1: for each axis of `from`, the axis of
-/// `to` that it becomes, or -1 if its extent is 1.
-std::optional<std::vector<int>> matching_axes(const Shape& from, const Shape& to);
-
 /// Whether a tile of pointers is known to be consecutive along the axis.
 bool is_consecutive(const ir::Kernel& kernel, const Plan& plan, ir::Value pointers, int axis);
 /// Whether it would be, but for a sum that might wrap, a remainder or a clamp. No step is then

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backends/cpu/analysis/plan.h"
+#include "ir/analysis/slices.h"
 
 namespace tilework::cpu {
 namespace {
@@ -25,8 +26,8 @@ class Slopes {
     if (op->opcode == Opcode::Iota && ir::bit_width(type.element) >= 32) return 1;
     if (op->opcode == Opcode::Broadcast || op->opcode == Opcode::ExtI) return along(source, axis);
     if (op->opcode == Opcode::Reshape) {
-      const auto axes = matching_axes(type.shape, kernel_.type(source).shape);
-      return axes ? along(source, (*axes)[axis]) : std::nullopt;
+      const std::optional<Shape> axes = ir::source_axes(kernel_, *op);
+      return axes ? along(source, static_cast<int>((*axes)[axis])) : std::nullopt;
     }
     if (!op->info().is_elementwise()) return std::nullopt;
     if (op->opcode == Opcode::MulI && is_one(op->operand(Role::Rhs)))

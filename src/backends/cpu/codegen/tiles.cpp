@@ -5,6 +5,7 @@
 #include "backends/cpu/codegen/emitter.h"
 #include "backends/cpu/codegen/prefetch.h"
 #include "backends/cpu/codegen/transposes.h"
+#include "ir/analysis/slices.h"
 
 namespace tilework::cpu {
 namespace {
@@ -150,25 +151,19 @@ Value* Reader::rearranged(const ir::Op& op, const Run& run) {
     return read(inner, {.lanes = run.lanes});
   const Shape& from = e_.type(source).shape;
   const Shape& to = e_.type(op.result()).shape;
+  const std::optional<Shape> axes = ir::source_axes(e_.kernel, op);
+  if (op.opcode == Opcode::Reshape && !axes)
+    return load(e_, dense(e_, location(e_, source).data, to), e_.type(source), run);
   Run moved{LlvmValues(from.size(), e_.index(0))};
-  const auto follow = [&](std::size_t from_axis, int to_axis) {
-    if (to_axis < 0 || from[from_axis] == 1) return;
-    moved.index[from_axis] = run.index[to_axis];
-    if (to_axis == run.axis) moved = {moved.index, static_cast<int>(from_axis), run.lanes};
-  };
-  if (op.opcode == Opcode::Reshape) {
-    const std::optional<std::vector<int>> axes = matching_axes(from, to);
-    if (!axes) return load(e_, dense(e_, location(e_, source).data, to), e_.type(source), run);
-    for (std::size_t axis = 0; axis < from.size(); ++axis) follow(axis, (*axes)[axis]);
-  } else {
-    for (std::size_t axis = 0; axis < to.size(); ++axis) {
-      const bool permutes = op.opcode == Opcode::Permute;
-      follow(permutes ? static_cast<std::size_t>(op.list(ir::Attr::Permutation)[axis]) : axis,
-             static_cast<int>(axis));
-      if (op.opcode != Opcode::Extract) continue;
-      moved.index[axis] =
-          e_.b.CreateAdd(slice_start(e_, op, axis, to[axis], from[axis]), moved.index[axis]);
+  for (int axis = 0; axis < std::ssize(to); ++axis) {
+    const int from_axis = axes ? static_cast<int>((*axes)[axis]) : axis;
+    if (from_axis >= 0 && from[from_axis] != 1) {
+      moved.index[from_axis] = run.index[axis];
+      if (axis == run.axis) moved = {moved.index, from_axis, run.lanes};
     }
+    if (op.opcode != Opcode::Extract) continue;
+    moved.index[axis] =
+        e_.b.CreateAdd(slice_start(e_, op, axis, to[axis], from[axis]), moved.index[axis]);
   }
   Value* elements = read(source, moved);
   return moved.lanes == run.lanes ? elements : splat(e_, elements, run.lanes);

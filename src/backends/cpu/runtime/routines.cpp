@@ -75,7 +75,10 @@ class EdgeCopier {
   }
 
  private:
-  Element* place(std::uint64_t at) const { return reinterpret_cast<Element*>(copy_.array) + at; }
+  /// A stride may be negative.
+  Element* place(std::uint64_t at) const {
+    return reinterpret_cast<Element*>(copy_.array) + static_cast<std::ptrdiff_t>(at);
+  }
 
   bool is_short_row(const EdgeAxis& row) const {
     const std::int64_t bytes =
