@@ -24,6 +24,8 @@ std::string_view version();
 
 /// Device 0's architecture, or sm_120 if there is no device that Tile IR supports.
 std::string detect_gpu_arch();
+/// "sm_90" for a card's name such as "H100". Any other name is returned as it is.
+std::string gpu_arch_of(std::string_view name);
 
 struct Finding {
   std::string subject;
@@ -33,7 +35,7 @@ struct Finding {
   std::string remedy;      ///< How to get it, or a newer one. Empty if all is well.
 };
 
-/// What this machine offers: its processor, tileiras, a GPU and the cache.
+/// What this machine offers: its processor, tileiras, nvcc, a GPU and the cache.
 std::vector<Finding> survey_machine();
 
 }  // namespace tilework

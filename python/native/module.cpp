@@ -80,6 +80,7 @@ void bind(nb::module_& module) {
   bind_stand_in(module);
   module.attr("VERSION") = to_str(version());
   module.def("detect_gpu_arch", &detect_gpu_arch, nb::call_guard<WithoutGil>());
+  module.def("gpu_arch_of", [](const std::string& name) { return gpu_arch_of(name); });
   module.def("option_name", [](const std::string& id) { return option_name(id); });
   module.def("run_command", &run_command);
   module.def("write_files", &write_files);

@@ -42,7 +42,7 @@ class Program:
 
     The methods that compile take these keywords, as `options`:
 
-    - `gpu_arch`: such as "sm_90". By default it is that of CUDA device 0, or else "sm_120".
+    - `gpu_arch`: such as "sm_90" or "H100". By default it is CUDA device 0's, or else "sm_120".
     - `num_ctas`: a hint for the number of CTAs in a cluster.
     - `bytecode_version`: "13.1" to "13.5". By default it is the oldest from 13.2 that the program
         and the architecture allow.

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable
 
-from . import _patching, _stand_in
+from . import _core, _patching, _stand_in
 from ._errors import ArgumentValueError, Error
 from ._settings import Settings, Switch, settings
 from .checker._options import configure, options
@@ -18,9 +18,11 @@ def turn_on(switch: Switch, check: bool, arch: str | None, patch: Callable[[], N
     """Calls `patch` if the switch was off. It stays off if that fails."""
     is_first = not any(each.enabled for each in SWITCHES)
     arch = arch or os.environ.get(f"{switch.variable}_ARCH")
-    arch = arch or (Settings.arch if is_first else settings.arch)
+    arch = _core.gpu_arch_of(arch or (Settings.arch if is_first else settings.arch))
     if not re.fullmatch("sm_[1-9][0-9]{1,2}", arch):
-        raise ArgumentValueError(f"the architecture is {arch!r}, but must be like 'sm_120'")
+        raise ArgumentValueError(
+            f"the architecture is {arch!r}, but must be like 'sm_120' or 'H100'"
+        )
     if check and not options.is_read:
         configure()
     switch.check, settings.arch = bool(check), arch

@@ -2,11 +2,13 @@
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/driver.h"
 #include "backends/cuda/gpu.h"
+#include "backends/cuda/nvcc.h"
 #include "backends/cuda/tileiras.h"
 #include "support/cache.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/parallel.h"
+#include "targets/products.h"
 #include "tilework/tilework.h"
 
 namespace tilework {
@@ -42,11 +44,14 @@ Finding find_cpu() {
                   });
 }
 
+std::string how_to_install(std::string_view tool, const char* variable) {
+  return text("{}in an active virtual environment, run `pip install --upgrade nvidia-cuda-{}`",
+              environment(variable) ? text("correct or unset {}; for a new one, ", variable) : "",
+              tool);
+}
+
 Finding find_tileiras() {
-  const std::string install =
-      text("{}in an active virtual environment, run `pip install --upgrade nvidia-cuda-tileiras`",
-           environment("TILEWORK_TILEIRAS") ? "correct or unset TILEWORK_TILEIRAS; for a new one, "
-                                            : "");
+  const std::string install = how_to_install("tileiras", "TILEWORK_TILEIRAS");
   int release = 0;
   Finding finding =
       look_for({.subject = "tileiras",
@@ -64,6 +69,13 @@ Finding find_tileiras() {
     finding.detail += text("; Tilework was tested up to {}", to_string(ir::newest_version));
   }
   return finding;
+}
+
+Finding find_nvcc() {
+  return look_for({.subject = "nvcc",
+                   .needed_for = "CUDA Tile C++ in .cu files",
+                   .remedy = how_to_install("nvcc", "TILEWORK_NVCC")},
+                  [] { return cuda::find_nvcc().string(); });
 }
 
 Finding find_gpu() {
@@ -94,8 +106,12 @@ std::string_view version() { return TILEWORK_VERSION; }
 
 std::string detect_gpu_arch() { return cuda::detect_architecture(); }
 
+std::string gpu_arch_of(std::string_view name) {
+  return targets::target_of_product(name).value_or(std::string(name));
+}
+
 std::vector<Finding> survey_machine() {
-  return {find_cpu(), find_tileiras(), find_gpu(), find_cache()};
+  return {find_cpu(), find_tileiras(), find_nvcc(), find_gpu(), find_cache()};
 }
 
 }  // namespace tilework

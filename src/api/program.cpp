@@ -13,6 +13,7 @@
 #include "runtime/program_file.h"
 #include "runtime/run.h"
 #include "support/error.h"
+#include "tilework/tilework.h"
 
 namespace tilework {
 namespace {
@@ -28,8 +29,9 @@ ir::Version parse_version(const std::string& written) {
 }
 
 cuda::Target target_of(const CompileOptions& options) {
-  cuda::Target target{options.gpu_arch ? *options.gpu_arch : cuda::detect_architecture(),
-                      options.num_ctas};
+  cuda::Target target{
+      options.gpu_arch ? gpu_arch_of(*options.gpu_arch) : cuda::detect_architecture(),
+      options.num_ctas};
   if (options.bytecode_version) target.version = parse_version(*options.bytecode_version);
   return target;
 }
@@ -115,8 +117,9 @@ std::string Program::plan(const RunOptions& options) const {
 
 std::string Program::bytecode(const CompileOptions& options) const {
   const ir::Module module = contents_->kernel().module(options);
-  std::string bytes = cuda::to_bytecode(module, target_of(options)).bytes;
-  if (options.gpu_arch) cuda::require_compilable(module, *options.gpu_arch);
+  const cuda::Target target = target_of(options);
+  std::string bytes = cuda::to_bytecode(module, target).bytes;
+  if (options.gpu_arch) cuda::require_compilable(module, target.architecture);
   return bytes;
 }
 

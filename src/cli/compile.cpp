@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "cli/coreml.h"
 #include "cli/programs.h"
+#include "inspect/formats/elf.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/overwriting.h"
@@ -96,19 +97,25 @@ void check_flags(const Arguments& arguments, bool for_coreml) {
   }
 }
 
+bool is_cubin(std::string_view start) {
+  constexpr std::size_t machine_at = 18;
+  return start.starts_with("\177ELF") && Bytes(start).u16(machine_at) == inspect::elf_machine_cuda;
+}
+
 void check_outputs(const Arguments& arguments) {
   if (arguments.output) {
     require_distinct(*arguments.output, arguments.program);
     // Any other extension says what it is.
     if (!std::filesystem::path(*arguments.output).has_extension())
-      require_replaceable(*arguments.output, {".cubin", "\177ELF"});
+      require_replaceable(*arguments.output, {".cubin", is_cubin});
   }
   if (!arguments.meta) return;
   require_distinct(*arguments.meta, arguments.program);
   if (arguments.program.ends_with(".tosa"))
     require_distinct(*arguments.meta, arguments.program + ".json");  // Its scales.
   if (arguments.output) require_distinct(*arguments.meta, *arguments.output);
-  require_replaceable(*arguments.meta, {".json", "{"});
+  require_replaceable(*arguments.meta,
+                      {".json", [](std::string_view start) { return start.starts_with('{'); }});
 }
 
 void compile(Arguments arguments) {
@@ -135,6 +142,7 @@ void compile(Arguments arguments) {
   options.checks = wants_checks(program, arguments.checks);
   require_something_to_write(program, arguments.output);
   require_something_to_write(program, arguments.meta);
+  if (options.gpu_arch) options.gpu_arch = gpu_arch_of(*options.gpu_arch);
   if (!options.gpu_arch && !bytecode) options.gpu_arch = detect_gpu_arch();
   if (program.is_graph()) return compile_graph(program, arguments, bytecode);
   const std::string code = bytecode ? program.bytecode(options) : program.cubin(options);
@@ -158,7 +166,7 @@ void add_gpu_flags(Command& command, CompileOptions& options, std::optional<bool
   command.group = "For a GPU";
   command
       .add_text("--gpu-arch", "TARGET", options.gpu_arch,
-                "Such as sm_90 (default: device 0's, else sm_120)")
+                "Such as sm_90 or H100 (default: device 0's, else sm_120)")
       .also("--target")
       .offer(choices().gpu_archs);
   command.add_count("--num-ctas", options.num_ctas, "A hint: CTAs in a cluster");

@@ -74,8 +74,7 @@ Command define_convert(const Package* package) {
   command.add_switch("--integers-only", kept->integers_only,
                      "With --int8, leave no layer in floats");
   command.action = [package, kept] {
-    if (const auto suffix = kept->output.extension();
-        suffix == ".mlpackage" || suffix == ".mlmodel")
+    if (is_coreml_path(kept->output))
       refuse("convert writes TOSA; for Core ML, use `tilework compile`");
     if (read_magic(kept->model, 8).ends_with("TFL3")) return convert_tflite(*kept);
     if (package != nullptr) return package->convert(*kept);

@@ -10,6 +10,7 @@
 #include "cli/console.h"
 #include "cli/programs.h"
 #include "cli/summary.h"
+#include "support/bytes.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/input_file.h"
@@ -20,7 +21,14 @@
 namespace tilework::cli {
 namespace {
 
-constexpr OutputKind archive{".npz", "PK"};
+/// A zip with no members, or whose first is an array.
+bool is_npz(std::string_view start) {
+  constexpr std::size_t name_size_at = 26;
+  constexpr std::size_t name_at = 30;
+  return start.starts_with("PK\5\6") ||
+         (start.starts_with("PK\3\4") && start.size() > name_at &&
+          start.substr(name_at, Bytes(start).u16(name_size_at)).ends_with(".npy"));
+}
 
 struct Arguments {
   std::string program;
@@ -86,7 +94,7 @@ void check_outputs(const Arguments& arguments) {
   // The variables may replace the file that they came from, since that is how state is carried on.
   if (arguments.saved_variables) {
     check_archive("--save-variables", *arguments.saved_variables, arguments);
-    require_replaceable(*arguments.saved_variables, archive);
+    require_replaceable(*arguments.saved_variables, {".npz", is_npz});
   }
   if (!arguments.output) return;
   check_archive("-o", *arguments.output, arguments);
@@ -96,7 +104,7 @@ void check_outputs(const Arguments& arguments) {
     require_distinct(*arguments.output, input.substr(input.find('=') + 1));
     require_distinct(*arguments.output, input.substr(input.rfind('=') + 1));
   }
-  require_replaceable(*arguments.output, archive);
+  require_replaceable(*arguments.output, {".npz", is_npz});
 }
 
 /// Refuses to replace a file that holds something with an empty archive.
@@ -106,8 +114,7 @@ void keep_earlier_arrays(const std::string& path, const Arrays& arrays, std::str
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error || size == 0) return;
-  if (size == empty_archive_bytes && read_magic(path, archive.start.size()) == archive.start)
-    return;
+  if (size == empty_archive_bytes && is_npz(read_magic(path, size))) return;
   fail_in_file(path, text("the program has no {}, so this file is kept; to replace it with an "
                           "empty archive, remove it first",
                           noun));

@@ -16,11 +16,11 @@ def findings(printed):
 
 def test_all_is_well(gpu):
     found = findings(gpu("doctor", "--json").stdout)
-    assert list(found) == ["CPU", "tileiras", "GPU", "cache", "Python"]
+    assert list(found) == ["CPU", "tileiras", "nvcc", "GPU", "cache", "Python"]
     package = found.pop("Python")
     assert not package["found"]
     assert "pip install tilework-*.whl" in package["remedy"]
-    assert [(each["found"], each["remedy"]) for each in found.values()] == [(True, None)] * 4
+    assert [(each["found"], each["remedy"]) for each in found.values()] == [(True, None)] * 5
     assert "sm_90" in found["GPU"]["detail"]
 
 
@@ -29,6 +29,7 @@ def test_all_is_well(gpu):
     [
         ("CPU", "TILEWORK_CPU_FEATURES", "mmx", "`unset TILEWORK_CPU_FEATURES`"),
         ("tileiras", "TILEWORK_TILEIRAS", "absent", "`pip install --upgrade nvidia-cuda-tileiras`"),
+        ("nvcc", "TILEWORK_NVCC", "absent", "`pip install --upgrade nvidia-cuda-nvcc`"),
         ("GPU", "CUDA_VISIBLE_DEVICES", "", "`nvidia-smi`"),
         ("cache", "TILEWORK_CACHE_DIR", "/dev/null/cache", "`export TILEWORK_CACHE_DIR="),
     ],

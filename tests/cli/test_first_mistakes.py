@@ -1,10 +1,12 @@
 """What people try before they read the docs gets a message that says what to do instead."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.harness import EXAMPLES
+from tests.inspect.samples import zipped
 
 PTX = ".version 8.0 .target sm_90 .address_size 64 .entry k() {ret;}"
 AUDIT = "audit k.ptx --budgets b.toml"
@@ -57,16 +59,26 @@ def test_what_does_nothing_says_so(tilework, line, words):
         "compile p.bas -o k.tilebc --meta",
     ],
 )
-def test_an_output_replaces_only_its_own_kind(tilework, line):
+@pytest.mark.parametrize("kind", ["text", "zip", "program"])
+def test_an_output_replaces_only_its_own_kind(tilework, line, kind):
+    precious = {
+        "text": b"precious",
+        "zip": zipped({"model/weights": b"precious", "a.npy": b""}),
+        "program": Path("/bin/sh").read_bytes(),
+    }[kind]
     tilework.write(PTX, "k.ptx")
     tilework.write("PRINT 1")
     shutil.copy(EXAMPLES / "tosa/small_cnn.tosa", tilework.folder / "m.tosa")
-    other = tilework.folder / tilework.write("precious", "other")
+    other = tilework.folder / tilework.write(precious, "other")
     assert "other exists and is no" in tilework(*line.split(), "other", status=2).stderr
-    assert other.read_text() == "precious"
+    assert other.read_bytes() == precious
     other.unlink()
     for _ in range(2):
         tilework(*line.split(), "other")
+
+
+def test_a_missing_package_is_named_as_it_was_typed(tilework):
+    assert tilework("run", "m.mlpackage", status=1).stderr.startswith("m.mlpackage: error: cannot")
 
 
 def test_meta_does_not_replace_the_scales(tilework):

@@ -21,8 +21,9 @@ from tests.inspect.audit_samples import (
     unit,
     wheel_of,
 )
-from tests.inspect.oracles import kernels_of, resource_usage
+from tests.inspect.oracles import inspect, kernels_of, resource_usage
 from tests.inspect.packages import tarred
+from tests.inspect.samples import TINY_PTX
 
 pytestmark = pytest.mark.slow
 
@@ -199,6 +200,21 @@ def test_tritons_own_cache(tilework, samples):
             ("sm_86", "cannot-launch"),
             ("sm_90", "no-code"),
         ]
+
+
+def test_tritons_files_stay_together_in_a_large_archive(tilework, samples):
+    """What waits to be read is let go at 32 MiB, which here falls between the cubin and the PTX."""
+    cubin = samples.cubin()
+    name = next(iter(kernels_of(tilework, cubin)))
+    metadata = {"name": name, "shared": 1000, "num_warps": 4}
+    members = {
+        "k.cubin": cubin.read_bytes() + bytes(33 << 20),
+        "k.ptx": TINY_PTX.encode(),
+        "k.json": json.dumps(metadata).encode(),
+    }
+    archive = samples.file(gzip.compress(tarred(members), 1), ".tgz")
+    kernels = inspect(tilework, archive, "--kernels")["kernels"]
+    assert {each["launch_shared_bytes"] for each in kernels if each["name"] == name} == {1000}
 
 
 def test_code_for_intel_is_left_out(tilework, samples):

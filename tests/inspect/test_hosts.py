@@ -193,6 +193,12 @@ def test_no_gpu_code(tilework, content):
     assert (report["coverage"], report["objects"]) == ("complete", [])
 
 
+def test_source_code_is_to_be_compiled_first(tilework):
+    path = tilework.write("__global__ void k() {}\n", "k.cu")
+    assert "compile it, and give the binary" in tilework("inspect", path).stderr
+    assert "compile it" not in tilework("inspect", ".").stderr
+
+
 def test_code_that_cannot_be_seen_is_not_called_absent(tilework, samples):
     split = '.section .hip_fatbin,"a"\n.fill 4096\n.section .rocm_kpack_ref,"a"\n.ascii "x.kpack"'
     tilework.write(samples.host(split).read_bytes(), "split.so")

@@ -19,7 +19,7 @@ from tests.harness import ROOT
 from tests.inspect.audit_samples import answers, audit, cubin_image, fatbin, ptx, shared_library
 from tests.inspect.oracles import inspect, json_of, payloads
 from tests.inspect.packages import tarred
-from tests.inspect.samples import HERE, HIP, library, tool
+from tests.inspect.samples import HERE, HIP, library, tool, zipped
 
 pytestmark = pytest.mark.slow
 
@@ -441,6 +441,8 @@ def test_nothing_is_written_after_a_mistake(tilework, samples):
     tilework.write("notes", "notes.txt")
     tilework.write(data[:-999], "cut.so")
     tilework.write(tarred({"k.so": data}), "k.tar")
+    for name in ("k.whl", "model.pt2"):
+        tilework.write(zipped({"k.so": data}), name)
     tilework.write(ptx("sm_80", "k")[:9], "words")
     before = sorted(tilework.folder.rglob("*"))
     for source, keep, output, status, words in [
@@ -451,6 +453,7 @@ def test_nothing_is_written_after_a_mistake(tilework, samples):
         (path, "H100", "in", 2, "the output is the input"),
         ("in", "H100", "in/out", 2, "the output is in the input"),
         (path, "H100", "notes.txt", 2, "so it is kept"),
+        ("k.whl", "H100", "model.pt2", 2, "so it is kept"),
         ("cut.so", "H100", "out.so", 1, "cut.so: error"),
         ("k.tar", "H100", "out.tar", 1, "does not rewrite the format 'tar'"),
         ("absent", "H100", "out.so", 1, "absent: error"),

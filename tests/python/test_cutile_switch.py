@@ -53,6 +53,8 @@ def test_the_variable(python):
     assert "must be 0, 1 or check" in python("", status=2, TILEWORK_CUTILE="yes").stderr
     wrong = python("", status=2, TILEWORK_CUTILE="1", TILEWORK_CUTILE_ARCH="hopper")
     assert "like 'sm_120'" in wrong.stderr
+    ask = "from cuda.tile._compile import get_sm_arch; assert get_sm_arch() == 'sm_89'"
+    python(ask, TILEWORK_CUTILE="1", TILEWORK_CUTILE_ARCH="RTX 4090")
 
 
 @pytest.mark.parametrize(

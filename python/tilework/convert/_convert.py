@@ -123,6 +123,8 @@ def check_options(
 
 def check_output(path: Path) -> None:
     """A mistyped path should not waste a calibration."""
+    if path.suffix.lower() in (".mlpackage", ".mlmodel"):
+        raise ArgumentValueError("convert writes TOSA; for Core ML, use `Program.to_coreml`")
     for file in (path, Path(f"{path}.json")):
         if file.exists() and not file.is_file():
             raise file_error(file, "cannot write this file: it is not a regular file")

@@ -22,18 +22,6 @@ constexpr std::chrono::seconds time_limit{600};
 constexpr std::size_t max_errors = 10;
 constexpr std::size_t max_quoted_bytes = 2000;
 
-fs::path find_nvcc() {
-  const std::vector<fs::path> found = find_tools("nvcc", "TILEWORK_NVCC");
-  for (const fs::path& nvcc : found) {
-    if (run_process({nvcc, "-h"}, time_limit).output.find("--tilebc") != std::string::npos)
-      return nvcc;
-  }
-  throw Error(text("CUDA Tile C++ needs nvcc 13.3 or later, and {}; get it with `pip install "
-                   "nvidia-cuda-nvcc`, or name one with TILEWORK_NVCC",
-                   found.empty() ? "there is none" : printable(found[0].string()) + " is older"),
-              ErrorKind::Unavailable);
-}
-
 /// The front end writes `file(line): error: text`, and the preprocessor `file:line:column: ...`.
 [[noreturn]] void explain(const ProcessResult& result, const fs::path& path) {
   static const RE2 error_line(R"((?m)^(.+?)(?:\((\d+)\)|:(\d+):\d+): [a-z ]*error[^:]*: (.*)$)");
@@ -83,6 +71,18 @@ void name_parameters(const ir::Module& module, ir::Kernel& kernel) {
 }
 
 }  // namespace
+
+fs::path find_nvcc() {
+  const std::vector<fs::path> found = find_tools("nvcc", "TILEWORK_NVCC");
+  for (const fs::path& nvcc : found) {
+    if (run_process({nvcc, "-h"}, time_limit).output.find("--tilebc") != std::string::npos)
+      return nvcc;
+  }
+  throw Error(text("CUDA Tile C++ needs nvcc 13.3 or later, and {}; get it with `pip install "
+                   "nvidia-cuda-nvcc`, or name one with TILEWORK_NVCC",
+                   found.empty() ? "there is none" : printable(found[0].string()) + " is older"),
+              ErrorKind::Unavailable);
+}
 
 ir::Module read_tile_cpp(const fs::path& path) {
   const std::string source = fs::absolute(path).lexically_normal();

@@ -7,6 +7,9 @@
 
 namespace tilework::cuda {
 
+/// The first that knows CUDA Tile C++. Throws Error if there is none.
+std::filesystem::path find_nvcc();
+
 /// The file's `__tile_global__` kernels, with the names that their parameters have in the source.
 ir::Module read_tile_cpp(const std::filesystem::path& path);
 

@@ -35,6 +35,15 @@ std::string subject_of(const Problem& problem, const FileReport& file) {
   return subject + places + ": ";
 }
 
+/// For a file with no GPU code, whose name shows what the user may have meant.
+Text advice_on(const std::filesystem::path& path) {
+  if (path.extension() == ".json") return "if this is a saved report, only diff and audit read it";
+  if (std::ranges::count(std::array{".bas", ".cu", ".cuh", ".hip", ".py", ".ttir"},
+                         path.extension()) > 0)
+    return "source code is not read; compile it, and give the binary";
+  return std::nullopt;
+}
+
 }  // namespace
 
 void OutcomeBuilder::warn(const std::string& path, std::string message) {
@@ -67,8 +76,8 @@ void OutcomeBuilder::add(const FileReport& file, bool must_open) {
   outcome_.failed |= !unopened.empty();
   any_code_ |= !has_no_code(file);
   any_named_file_ |= !file.from_folder;
-  if (has_no_code(file) && !file.from_folder && file.path.ends_with(".json"))
-    warn(file.path, "if this is a saved report, only diff and audit read it");
+  if (Text advice = has_no_code(file) && !file.from_folder ? advice_on(file.path) : Text())
+    warn(file.path, std::move(*advice));
   if (shows_coverage_) return;
   if (has_no_code(file) && !file.from_folder) warn(file.path, "no GPU code");
   if (file.objects.empty() && !unopened.empty()) return;

@@ -1,10 +1,11 @@
 #include "runtime/coreml/app.h"
 
-#include <cmath>
-#include <set>
-
 #include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
 #include <utility>
+
 #include "support/error.h"
 #include "support/unicode.h"
 
@@ -87,9 +88,10 @@ void check_batches(const graph::Graph& graph, const CoreMlOptions& options) {
 /// A classifier's scores are keyed by their labels.
 std::vector<std::string> made_distinct(std::vector<std::string> labels) {
   std::set<std::string> taken;
+  std::map<std::string, int> repeats;
   for (std::string& label : labels) {
     const std::string stem = label;
-    for (int count = 2; !taken.insert(label).second; ++count) label = text("{} ({})", stem, count);
+    while (!taken.insert(label).second) label = text("{} ({})", stem, ++repeats[stem] + 1);
   }
   return labels;
 }

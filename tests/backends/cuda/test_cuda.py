@@ -156,6 +156,17 @@ def test_compile_targets_device_0(gpu):
     assert "for sm_86" in gpu("compile", EXAMPLES / "hello.bas", "-o", "p.cubin").stderr
 
 
+def test_a_card_stands_for_its_architecture(tilework):
+    for target, output in (("h100 PCIe", "card.cubin"), ("sm_90", "arch.cubin")):
+        done = tilework("compile", EXAMPLES / "hello.bas", "-o", output, "--target", target)
+        assert "for sm_90" in done.stderr
+    assert (tilework.folder / "card.cubin").read_bytes() == (
+        tilework.folder / "arch.cubin"
+    ).read_bytes()
+    done = tilework("compile", EXAMPLES / "hello.bas", "--target", "MI300X", status=2)
+    assert "Tile IR has no target 'gfx942" in done.stderr
+
+
 @pytest.mark.parametrize(("arch", "words"), [("", "reports no GPU"), ("75", "(sm_75) is not")])
 def test_no_usable_gpu(gpu, arch, words):
     gpu.env["FAKE_CUDA_ARCH"] = arch

@@ -153,6 +153,12 @@ def test_a_missing_pytorch_is_named(tmp_path):
     )
 
 
+def test_the_function_writes_no_tosa_under_a_name_of_core_ml(tools):
+    with pytest.raises(tilework.Error, match=r"for Core ML, use `Program\.to_coreml`"):
+        convert(tools.folder / tools.tflite("fixed"), tools.folder / "m.mlpackage")
+    assert not (tools.folder / "m.mlpackage").exists()
+
+
 def test_the_function_refuses_other_objects(tmp_path):
     with pytest.raises(tilework.Error, match="the model is a bytes, but must be a path"):
         convert(b"model", tmp_path / "m.tosa")

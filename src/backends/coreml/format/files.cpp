@@ -42,7 +42,9 @@ void write_single(const std::filesystem::path& path, const Pieces& pieces) {
 }  // namespace
 
 std::filesystem::path specification_of(const std::filesystem::path& model, Form form) {
-  return form == Form::Package ? model / model_path : model;
+  // An error about a package that is not there names the path that was given.
+  std::error_code ignored;
+  return form == Form::Package && exists(model, ignored) ? model / model_path : model;
 }
 
 ModelFiles::ModelFiles(const Function& function, const Interface& interface, const Version& version,

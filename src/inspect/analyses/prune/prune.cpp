@@ -49,10 +49,12 @@ void prune_file(Pruner& pruner, PruneResult& result) {
     result.output /= input.filename();
   if (std::error_code unknown; fs::equivalent(input, result.output, unknown))
     refuse("the output is the input, which prune never changes; give another name");
-  require_replaceable(result.output,
-                      {input.has_extension() ? input.extension().native() : "such", magic});
+  const bool is_zip = looks_like_zip(Bytes(magic));
+  require_replaceable(
+      result.output, {input.has_extension() ? input.extension().native() : "such",
+                      [&](std::string_view start) { return !is_zip && start.starts_with(magic); }});
   PendingFile output(result.output);
-  if (looks_like_zip(Bytes(magic))) {
+  if (is_zip) {
     pruning::prune_wheel(pruner, input, "", output.path(), result.output);
     pruner.require_code();
   } else {

@@ -76,7 +76,8 @@ void save_html(const SizeReport& report, std::span<const Grouping> by,
     if (std::error_code ignored; std::filesystem::equivalent(path, file.path, ignored))
       refuse("writing {} would replace {}", path.string(), file.path);
   }
-  require_replaceable(path, {".html", "<!doctype html>"});
+  require_replaceable(
+      path, {".html", [](std::string_view start) { return start.starts_with("<!doctype html>"); }});
   if (std::ranges::none_of(report.files,
                            [](const FileReport& file) { return file.size.has_value(); }))
     return;
