@@ -12,6 +12,7 @@ KERNELS_IN_A_UNIT = 25
 TARGETS = 80, 90
 PLACEHOLDER = "UUUUUU"  # Each unit has its number here, in its kernels' names.
 FATBIN_MAGIC, CUBIN_KIND, ZSTD_FLAGS = 0xBA55ED50, 2, 0x8011
+RECORD_MAGIC = 0x466243B1  # The host code registers each fatbin through such a record.
 
 
 def program(*lines: str) -> str:
@@ -83,13 +84,16 @@ def fatbin(cubins: dict[int, bytes]) -> bytes:
 def write_library(path: Path, kernels: int, changed: bool) -> None:
     """If `changed`, a tenth of the units have other names, and a tenth another parameter."""
     forms = [{target: cubin(path.parent, target, count) for target in TARGETS} for count in (2, 3)]
+    records = ""
     with open(path.with_suffix(".fatbin"), "wb") as file:
         for unit in range(kernels // KERNELS_IN_A_UNIT // len(TARGETS)):
+            records += f".long {RECORD_MAGIC}, 1\n.quad fatbins + {file.tell()}, 0\n"
             name = f"{'N' if changed and unit % 10 == 0 else 'U'}{unit:05}".encode()
             cubins = forms[changed and unit % 10 == 1].items()
             file.write(
                 fatbin({sm: code.replace(PLACEHOLDER.encode(), name) for sm, code in cubins})
             )
-    source = f'.section .nv_fatbin,"a"\n.balign 8\n.incbin "{file.name}"\n'
+    source = f'.section .nv_fatbin,"a"\n.balign 8\nfatbins: .incbin "{file.name}"\n'
+    source += f'.section .nvFatBinSegment,"aw"\n.balign 8\n{records}'
     command = ["g++", "-shared", "-nostdlib", "-z", "noexecstack", "-x", "assembler", "-"]
     subprocess.run([*command, "-o", str(path)], input=source, text=True, check=True)

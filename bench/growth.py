@@ -75,6 +75,7 @@ class GrowthBench(Bench):
             yield from self.grown(f"{name}, load", usual, "show {0}.tosa")
             yield from self.grown(f"{name}, lower", usual, "compile {0}.tosa -o graph.tilebc")
             yield from self.grown(f"{name}, run", usual, self.threaded("run {0}.tosa --random"))
+            yield from self.grown(f"{name}, Core ML", usual, "compile {0}.tosa -o graph.mlpackage")
 
     def libraries(self) -> Iterator[Row]:
         for size in sizes_around(USUAL_KERNELS):
@@ -85,6 +86,7 @@ class GrowthBench(Bench):
             "size {0}.so --by=target,family",
             "audit {0}.so --runs-on=A100,H100 --max-registers=128 --no-spills",
             "diff {0}.so new{0}.so",
+            "prune {0}.so --keep=H100 -o pruned.so",
         ):
             name = f"A library's kernels, {command.split()[0]}"
             yield from self.grown(name, USUAL_KERNELS, self.threaded(command))
