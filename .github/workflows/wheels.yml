@@ -47,3 +47,19 @@ jobs:
           pip install --no-index --only-binary tilework --find-links dist tilework
           tilework run examples/gemm.bas M=256 N=256 K=256 --random
           tilework run examples/tosa/small_cnn.tosa --random --check
+
+  release:
+    if: github.ref_type == 'tag'
+    needs: try
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: dist
+          path: dist/
+      - run: gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --notes "See CHANGELOG.md."
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}

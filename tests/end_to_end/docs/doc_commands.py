@@ -95,9 +95,9 @@ class Command:
         pairs = zip([";", *words], words, strict=False)
         return {word for before, word in pairs if before in (";", "|", "&&", "||", "(", "<(")}
 
-    def status(self):
-        stated = re.search(r"#.*\b[Ee]xits with (\d+)", self.text)
-        return int(stated[1]) if stated else 0
+    def statuses(self):
+        stated = re.search(r"#.*\b[Ee]xits with (\d+(?: or \d+)*)", self.text)
+        return [int(each) for each in stated[1].split(" or ")] if stated else [0]
 
     def check_in_place_of_running(self):
         """False for a command that is to be run."""

@@ -88,3 +88,13 @@ def test_every_python_name_is_explained_in_a_docstring(module):
 def test_the_cpp_page_names_every_header_and_no_other():
     named = {code for code in PAGES["docs/cpp-api.md"].code() if re.fullmatch(r"\w+\.h", code)}
     assert named == {header.name for header in HEADERS}
+
+
+def test_the_tflite_page_lists_the_builtin_operators():
+    table = (ROOT / "src/frontends/tflite/operators.def").read_text()
+    custom = "32"
+    rows = re.findall(r'(?m)^OP\((\d+), "(\w+)"', table)
+    names = sorted(name for code, name in rows if code != custom)
+    page = PAGES["docs/tflite.md"].text
+    assert ", ".join(names) + "." in page.splitlines()
+    assert f"[{len(names)} builtin operators]" in page

@@ -21,7 +21,7 @@ def enter(command, folder, env):
         encoding="utf-8",
         timeout=1500,
     )
-    assert done.returncode == command.status(), f"{command.text}\n{done.stdout}"
+    assert done.returncode in command.statuses(), f"{command.text}\n{done.stdout}"
     if command.output is not None:
         assert_shows(command.output, done.stdout.replace(f"{folder}/", ""))
 
