@@ -2,7 +2,7 @@
 #include "cli/console.h"
 #include "cli/coreml.h"
 #include "cli/programs.h"
-#include "inspect/formats/elf.h"
+#include "support/bytes.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/overwriting.h"
@@ -99,7 +99,8 @@ void check_flags(const Arguments& arguments, bool for_coreml) {
 
 bool is_cubin(std::string_view start) {
   constexpr std::size_t machine_at = 18;
-  return start.starts_with("\177ELF") && Bytes(start).u16(machine_at) == inspect::elf_machine_cuda;
+  constexpr std::uint16_t machine_cuda = 190;
+  return start.starts_with("\177ELF") && Bytes(start).u16(machine_at) == machine_cuda;
 }
 
 void check_outputs(const Arguments& arguments) {

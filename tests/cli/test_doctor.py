@@ -73,7 +73,7 @@ def test_the_package_adds_its_extras(tilework):
         return findings(done.stdout)
 
     found = from_package("pass")
-    assert list(found)[4:] == ["cuTile", "PyTorch", "Triton"]
+    assert list(found)[5:] == ["cuTile", "PyTorch", "Triton"]
     release = importlib.metadata.version("cuda-tile")
     assert found["cuTile"]["detail"] == f"cuda-tile {release}, with bytecode 13.4"
     later = from_package("import cuda.tile; cuda.tile.__version__ = '1.10.0'")["cuTile"]
