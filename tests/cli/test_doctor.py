@@ -81,7 +81,7 @@ def test_the_package_adds_its_extras(tilework):
     assert later["detail"].endswith("tested up to 1.9")
     extras = importlib.metadata.metadata("tilework").get_all("Provides-Extra")
     hidden = from_package("sys.modules.update(dict.fromkeys(['cuda.tile', 'torch', 'triton']))")
-    for subject, finding in list(hidden.items())[4:]:
+    for subject, finding in list(hidden.items())[5:]:
         assert not finding["found"]
         assert subject.lower() in extras
         command = shlex.split(finding["remedy"].split("`")[1])

@@ -15,7 +15,7 @@ from tests.end_to_end.install.first_hour import as_new_user, assert_works, outpu
 from tests.harness import EXAMPLES, ROOT
 
 SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
-NEWEST = "python>=3.14"
+NEWEST = "python>=3.15"
 HOST = platform.machine()
 
 

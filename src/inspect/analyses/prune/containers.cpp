@@ -110,7 +110,8 @@ class ContainerWriter {
   Splice plain_bundle(const Object& container, std::uint64_t origin) const {
     std::vector<const Object*> kept;
     std::uint64_t offsets = bundle_alignment;
-    std::string directory = std::string(bundle_magic) + std::string(8, '\0');
+    std::string directory(bundle_magic);
+    directory.append(8, '\0');
     std::uint64_t directory_size = directory.size();
     for (const Object* entry : binary_.children(&container)) {
       if (entry->location.size > 0) offsets |= entry->location.offset - origin;
