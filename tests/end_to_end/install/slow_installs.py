@@ -16,6 +16,7 @@ from tests.harness import EXAMPLES, ROOT
 
 SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 NEWEST = "python>=3.15"
+WITH_GIL = "python_abi=*=^.*_cp3[0-9]+$"  # A free-threaded build's name ends in t.
 HOST = platform.machine()
 
 
@@ -38,7 +39,7 @@ def install(conda, tmp_path):
     """Installs into a new virtual environment, and returns the folder of its programs."""
 
     def pip_install(*requirements, python="python=3.13"):
-        output_of(conda(python, "python-gil") / "bin/python", "-m", "venv", tmp_path / "env")
+        output_of(conda(python, WITH_GIL) / "bin/python", "-m", "venv", tmp_path / "env")
         output_of(tmp_path / "env/bin/pip", "install", "--no-compile", *requirements, cwd=tmp_path)
         return tmp_path / "env/bin"
 
