@@ -67,8 +67,9 @@ Value* truncate(Emitter& e, Value* x, llvm::Type* result, bool is_signed) {
 
 Value* to_float(Emitter& e, Value* x, Scalar element, bool is_signed) {
   auto& b = e.b;
-  if (x->getType()->isIntOrIntVectorTy(64) && element != Scalar::F32 && element != Scalar::F64) {
-    // Bits that a double would round away are noted in the lowest bit that it keeps.
+  if (x->getType()->isIntOrIntVectorTy(64) && element != Scalar::F64) {
+    // Bits that a double would round away are noted in the lowest bit that it keeps. Even an f32
+    // needs this, since LLVM 19 converts AArch64's vectors through doubles.
     constexpr std::int64_t lost = 0x7FF;
     Value* noted =
         b.CreateAnd(b.CreateOr(x, b.CreateAdd(b.CreateAnd(x, lost), integer_like(x, lost))), ~lost);
