@@ -76,10 +76,11 @@ void OutcomeBuilder::add(const FileReport& file, bool must_open) {
   outcome_.failed |= !unopened.empty();
   any_code_ |= !has_no_code(file);
   any_named_file_ |= !file.from_folder;
-  if (Text advice = has_no_code(file) && !file.from_folder ? advice_on(file.path) : Text())
-    warn(file.path, std::move(*advice));
+  if (has_no_code(file) && !file.from_folder) {
+    if (Text advice = advice_on(file.path)) warn(file.path, std::move(*advice));
+    if (!shows_coverage_) warn(file.path, "no GPU code");
+  }
   if (shows_coverage_) return;
-  if (has_no_code(file) && !file.from_folder) warn(file.path, "no GPU code");
   if (file.objects.empty() && !unopened.empty()) return;
   for (const std::string& gap : gaps_in(file)) warn(file.path, "coverage is partial: " + gap);
 }
